@@ -1,0 +1,1 @@
+"""Real-time EEG depression screening. A research aid, never a diagnosis."""

@@ -1,0 +1,1 @@
+"""From what a stream says about its channels to electrodes on the head."""

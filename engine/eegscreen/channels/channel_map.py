@@ -1,0 +1,210 @@
+"""Decide which channels of a stream are electrodes, and where they are."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eegscreen.channels.labels import EARS, Label, is_other_signal, parse_label, site
+from eegscreen.channels.montage import Montage, Setup, headsets
+from eegscreen.channels.positions import cap_positions, on_unit_sphere
+from eegscreen.channels.units import UNIT_REMEDY, is_counts, microvolts_per_unit, require_unit
+from eegscreen.errors import EegscreenError
+from eegscreen.stream import Channel, Description, Position
+
+MAX_CHANNELS = 512
+MIN_RATE_HZ, MAX_RATE_HZ = 120, 20_000
+EEG_STREAM_KINDS = frozenset({"eeg", "exg", "data", "signal", ""})
+_LOWEST_SCALP = -0.62  # height on the unit sphere; a net's electrodes below it lie on the face and neck
+_MIN_POSITIONS = 8  # fewer do not show where the centre of the head is
+
+
+@dataclass(frozen=True)
+class Electrode:
+    name: str
+    column: int
+    position: Position
+    microvolts_per_unit: float
+    is_reference: bool = False
+    """Known to be the amplifier's reference, so all zeros is its true signal."""
+
+
+@dataclass(frozen=True)
+class ChannelMap:
+    electrodes: tuple[Electrode, ...]
+    ignored: dict[str, str]
+    """Why each other channel was left out, by its label."""
+    unit_is_set: bool
+    """The operator gave the unit, so the amplitude may not overrule it."""
+
+
+def map_channels(description: Description, setup: Setup) -> ChannelMap:
+    """Find the electrodes of a stream, or refuse it with the reason."""
+    check_stream(description)
+    channels, cap = description.channels, None
+    if setup.montage:
+        channels, cap = _relabel(channels, setup.montage), setup.montage.cap
+    labels = {column: parse_label(c.label) for column, c in enumerate(channels) if not is_other_signal(c)}
+    reasons = dict.fromkeys(range(len(channels)), "not EEG") | dict.fromkeys(labels, "unknown label")
+    cap = cap or _egi_net(labels)
+    pins = cap is None and _are_pins(labels)
+    if cap:
+        placed = _place_on_cap(labels, cap)
+    else:
+        reasons |= (left_out := {} if pins else _derivations(labels))
+        labels = {column: label for column, label in labels.items() if column not in left_out}
+        placed = {} if pins else _place_by_name(labels)
+        placed |= _place_by_position({column: channels[column] for column in labels}, placed)
+
+    names = Counter(name for name, _ in placed.values())
+    for column, (name, position) in list(placed.items()):
+        if names[name] > 1 or position[2] < _LOWEST_SCALP:
+            reasons[column] = "label used twice" if names[name] > 1 else "not on the scalp"
+            del placed[column]
+    if not placed:
+        raise EegscreenError(_why_no_electrodes(channels, reasons, pins))
+
+    electrodes = tuple(
+        Electrode(name, column, position, _scale(channels[column], description, setup), bool(cap) and name == "Cz")
+        for column, (name, position) in sorted(placed.items())
+    )
+    ignored = {_shown(description.channels, column): why for column, why in reasons.items() if column not in placed}
+    return ChannelMap(electrodes, ignored, setup.unit is not None)
+
+
+def check_stream(description: Description) -> None:
+    """Refuse what cannot be EEG whatever its labels are."""
+    if description.kind.strip().lower() not in EEG_STREAM_KINDS:
+        raise EegscreenError(f"This is not EEG: its type is {description.kind[:40]!r}. Send the raw EEG stream.")
+    if not MIN_RATE_HZ <= description.rate_hz <= MAX_RATE_HZ:
+        raise EegscreenError(
+            f"The sample rate is {description.rate_hz:g} Hz. Screening needs raw EEG at a regular rate "
+            f"from {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz."
+        )
+    if len(description.channels) > MAX_CHANNELS:
+        raise EegscreenError(f"There are {len(description.channels)} channels, and the limit is {MAX_CHANNELS}.")
+
+
+def _relabel(channels: tuple[Channel, ...], montage: Montage) -> tuple[Channel, ...]:
+    """Give the channels the montage's labels: by name where they bear them already, and otherwise in order."""
+    columns = {_key(channel): column for column, channel in enumerate(channels) if not is_other_signal(channel)}
+    wanted = [_key(entry) for entry in montage.channels]
+    candidates = [column for column, channel in enumerate(channels) if not is_other_signal(channel)]
+    if all(key and key in columns for key in wanted):
+        candidates = [columns[key] for key in wanted]
+    elif len(channels) == len(wanted):
+        candidates = list(range(len(channels)))
+    elif len(candidates) - len(wanted) not in montage.spare_channels:
+        raise EegscreenError(
+            f"The montage {montage.name!r} has {len(wanted)} channels, but the stream has {len(candidates)} that "
+            "could be EEG. Choose the matching headset, and check that the sender gives the raw time series."
+        )
+    entries = dict(zip(candidates, montage.channels, strict=False))
+    return tuple(
+        replace(channel, label=entry.label, kind="", position=entry.position, unit=entry.unit or channel.unit)
+        if (entry := entries.get(column))
+        else Channel(kind="unused")
+        for column, channel in enumerate(channels)
+    )
+
+
+def _key(channel: Channel) -> str:
+    word = parse_label(channel.label).electrode
+    return site(word) or word
+
+
+def _egi_net(labels: dict[int, Label]) -> str | None:
+    """Recognise a HydroCel net from its highest number. BioSemi has an E bank too, but never alone."""
+    words = [label.electrode for label in labels.values()]
+    numbers = [int(word[1:]) for word in words if re.fullmatch(r"E\d{1,3}", word)]
+    if not numbers or len(numbers) < 0.75 * len(words):
+        return None
+    return next((f"egi{size}" for size in (32, 64, 128, 256) if max(numbers) in (size, size + 1)), None)
+
+
+def _are_pins(labels: dict[int, Label]) -> bool:
+    """Bank and pin names such as B7 show that C3 and F7 are pins too, unless real site names stand beside them."""
+    words = [label.electrode for label in labels.values()]
+    pins = [word for word in words if re.fullmatch(r"[A-I]\d{1,2}", word)]
+    return sum(site(word) is None for word in pins) > max(1, sum(site(word) is not None for word in {*words} - {*pins}))
+
+
+def _derivations(labels: dict[int, Label]) -> dict[int, str]:
+    """Channels that are no scalp electrode against the common reference, which may itself be a scalp site."""
+    ears = {column for column, label in labels.items() if label.electrode in EARS}
+    scalp = {column: label for column, label in labels.items() if column not in ears and site(label.electrode)}
+    against = Counter(label.reference for label in scalp.values())
+    common = {name for name, count in against.items() if count > max(2, len(scalp) / 2)} or EARS
+    bipolar = {
+        column
+        for column, (_, reference) in scalp.items()
+        if site(reference) and reference not in common and reference not in EARS
+    }
+    return dict.fromkeys(ears, "ear or mastoid") | dict.fromkeys(bipolar, "bipolar")
+
+
+def _place_on_cap(labels: dict[int, Label], cap: str) -> dict[int, tuple[str, Position]]:
+    positions = cap_positions(cap)
+    if cap.startswith("egi"):
+        vertex = dict.fromkeys(("CZ", "VREF", "REF", "VERTEX", f"E{len(positions)}"), "Cz")
+        names = {column: vertex.get(label.electrode, label.electrode) for column, label in labels.items()}
+        return {column: (name, positions[name]) for column, name in names.items() if name in positions}
+    pins = {column: label.electrode for column, label in labels.items() if label.electrode in positions}
+    return {column: (f"pin {pin}", positions[pin]) for column, pin in pins.items()}
+
+
+def _place_by_name(labels: dict[int, Label]) -> dict[int, tuple[str, Position]]:
+    numbered = any(label.electrode == "03" for label in labels.values())  # then 01 is no mistyped O1
+    sites = {} if numbered else {column: site(label.electrode) for column, label in labels.items()}
+    return {column: (name, cap_positions()[name]) for column, name in sites.items() if name}
+
+
+def _place_by_position(
+    channels: dict[int, Channel], named: dict[int, tuple[str, Position]]
+) -> dict[int, tuple[str, Position]]:
+    """Place the channels that only have coordinates. Named ones among them settle which way the axes point."""
+    given = {column: c.position for column, c in channels.items() if c.position and np.isfinite(c.position).all()}
+    given = {column: position for column, position in given.items() if any(position)}
+    if given.keys() <= named.keys() or len(set(given.values())) < _MIN_POSITIONS:
+        return {}
+    points = np.array(list(given.values()))
+    points /= np.abs(points).max()
+    if np.linalg.matrix_rank(points - points.mean(axis=0), tol=1e-3) < 3:
+        return {}  # a flat drawing of the cap
+    points = on_unit_sphere(points)
+    anchors = [(point, named[column][1]) for column, point in zip(given, points, strict=True) if column in named]
+    if len(anchors) >= 4:
+        left, _, right = np.linalg.svd(sum(np.outer(found, template) for found, template in anchors))
+        points = points @ left @ right
+    return {
+        column: (f"channel {column + 1}", (x, y, z))
+        for column, (x, y, z) in zip(given, points.tolist(), strict=True)
+        if column not in named
+    }
+
+
+def _scale(channel: Channel, description: Description, setup: Setup) -> float:
+    if setup.unit is not None:
+        return require_unit(setup.unit)
+    if size := channel.microvolts_per_count or microvolts_per_unit(channel.unit):
+        return size
+    if description.integer or is_counts(channel.unit):
+        raise EegscreenError(f"The samples are amplifier counts of unknown size, so the unit is unknown. {UNIT_REMEDY}")
+    return 1.0
+
+
+def _shown(channels: tuple[Channel, ...], column: int) -> str:
+    return "".join(filter(str.isprintable, channels[column].label[:40])).strip() or f"channel {column + 1}"
+
+
+def _why_no_electrodes(channels: tuple[Channel, ...], reasons: dict[int, str], pins: bool) -> str:
+    remedy = f"Set `headset` (--headset) to one of {', '.join(headsets())}, or give a `montage` file (--montage)."
+    if bipolar := [_shown(channels, column) for column, why in reasons.items() if why == "bipolar"]:
+        return f"The channels are bipolar ({', '.join(bipolar[:4])}). Send each electrode against one reference."
+    if pins:
+        return f"The labels are BioSemi pin names, which do not say where the electrodes are. {remedy}"
+    if not any(channel.label.strip() for channel in channels):
+        return f"The {len(channels)} channels have no labels. {remedy}"
+    shown = ", ".join(_shown(channels, column) for column in range(min(6, len(channels))))
+    return f"No channel label names an EEG electrode ({shown}). {remedy}"

@@ -1,0 +1,46 @@
+"""Channel labels as sources spell them."""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from eegscreen.channels.positions import cap_positions
+from eegscreen.stream import Channel
+
+EARS = frozenset({"A1", "A2", "M1", "M2"})
+
+_OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "01": "O1", "02": "O2"}
+_PREFIX = re.compile(r"^(?:(?:CH(?:AN(?:NEL)?)?)?\W?\d+[\W_]+(?=[A-Z]))?(?:(?:EEG|RAW|POL)[\W_]*)*")
+_EEG_KINDS = frozenset({"", "EEG", "SIGNAL", "DATA", "EXG", "UNKNOWN", "REF"})
+_NOT_EEG = re.compile(
+    r"[VHLR]?EOG|E[CK]G|EMG|AUX|TRI?G|STATUS|STI\b|MARKER|MKIDX|COUNTER|INDEX|TIME|INTERPOLAT|ACC|GYRO|PPG|RESP|TEMP"
+    r"|BATTERY|QUALITY|IMPEDANCE|VALIDATION|^CQ|^EQ|^POW|^EXG?\d|^AIB|^PIB|^ERG|^GSR"
+)
+
+
+class Label(NamedTuple):
+    """A label without its padding and prefix, in upper case: `EEG Fp1-LE` is FP1 against LE."""
+
+    electrode: str
+    reference: str
+
+
+def parse_label(text: str) -> Label:
+    words = re.findall(r"[A-Z0-9]+", _PREFIX.sub("", text[:80].strip().upper()))
+    words = [word for word in words if word != "EEG"]
+    return Label(*[*words, "", ""][:2])
+
+
+@cache
+def _sites() -> dict[str, str]:
+    return {name.upper(): name for name in cap_positions()} | _OLD_NAMES
+
+
+def site(word: str) -> str | None:
+    """The 10-5 name of an upper-case word, if it is one."""
+    return _sites().get(word)
+
+
+def is_other_signal(channel: Channel) -> bool:
+    """Whether the type or the label says that this is no EEG. Many senders type everything as EEG."""
+    return channel.kind.strip().upper() not in _EEG_KINDS or bool(_NOT_EEG.search(channel.label[:80].strip().upper()))

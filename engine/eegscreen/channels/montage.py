@@ -1,0 +1,53 @@
+"""What the operator knows about a set-up and its stream does not say."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from eegscreen.errors import EegscreenError
+from eegscreen.stream import Channel
+
+
+@dataclass(frozen=True)
+class Montage:
+    """The electrode on each channel, in the stream's order. An empty label leaves that channel out."""
+
+    name: str
+    channels: tuple[Channel, ...]
+    cap: str | None = None
+    """The table of `positions.json` that the labels refer to, where they are not 10-5 names."""
+    spare_channels: tuple[int, ...] = (0,)
+    """How many other channels may follow the electrodes."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Overrides for one stream."""
+
+    montage: Montage | None = None
+    unit: str | None = None
+
+
+@cache
+def headsets() -> dict[str, Montage]:
+    """The presets, by name."""
+    presets = tomllib.loads(Path(__file__).with_name("headsets.toml").read_text(encoding="utf-8"))
+    return {
+        name: Montage(
+            name,
+            tuple(Channel(label) for label in preset["labels"].split()),
+            preset.get("cap"),
+            tuple(preset.get("spare_channels", [0])),
+        )
+        for name, preset in presets.items()
+    }
+
+
+def headset(name: str) -> Montage:
+    """Look a preset up, whatever the case and the separators."""
+    wanted = "".join(filter(str.isalnum, name.lower()))
+    for preset in headsets().values():
+        if preset.name.replace("-", "") == wanted:
+            return preset
+    raise EegscreenError(f"Unknown headset {name!r}. Choose from {', '.join(headsets())}, or write a montage file.")

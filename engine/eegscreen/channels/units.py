@@ -1,0 +1,37 @@
+"""Units as sources spell them."""
+
+import re
+import unicodedata
+
+from eegscreen.errors import EegscreenError
+
+MICROVOLTS = {"V": 1e6, "mV": 1e3, "uV": 1.0, "nV": 1e-3}
+UNIT_REMEDY = "Set `unit` (--unit) to V, mV, uV or nV, or to the size of one count, such as 0.5uV."
+
+_PREFIXES = {"": "V", "m": "mV", "milli": "mV", "u": "uV", "\u03bc": "uV", "mu": "uV", "micro": "uV"}
+_PREFIXES |= {"n": "nV", "nano": "nV"}
+_POWERS_OF_TEN = {"0": "V", "-3": "mV", "-6": "uV", "-9": "nV"}  # as mne-lsl writes them
+_VOLTAGE = re.compile(rf"(\d*\.?\d+(?:e-?\d{{1,2}})?)?\*?({'|'.join(_PREFIXES)})-?(?:v|volts?)")
+_COUNTS = re.compile(r"counts?|adc|lsb|bits?|raw|digital")
+
+
+def microvolts_per_unit(unit: str) -> float | None:
+    """The size of a unit of voltage, or None for any other text."""
+    text = re.sub(r"[\s_()\[\]]", "", unicodedata.normalize("NFKC", unit[:40]).lower())
+    if text in _POWERS_OF_TEN:
+        return MICROVOLTS[_POWERS_OF_TEN[text]]
+    if match := _VOLTAGE.fullmatch(text):
+        return float(match[1] or 1) * MICROVOLTS[_PREFIXES[match[2]]] or None
+    return None
+
+
+def require_unit(unit: str) -> float:
+    """The size of a unit that the operator set."""
+    if (size := microvolts_per_unit(unit)) is None:
+        raise EegscreenError(f"{unit!r} is not a unit of voltage. {UNIT_REMEDY}")
+    return size
+
+
+def is_counts(unit: str) -> bool:
+    """Counts have a gain of their own, which no amplitude can reveal."""
+    return _COUNTS.match(unit.strip().lower()) is not None

@@ -1,0 +1,1 @@
+"""The signal path: arrays in, windows out, with no I/O and no clock."""

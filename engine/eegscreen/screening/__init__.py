@@ -1,0 +1,1 @@
+"""From window scores to one decision per person, with no I/O and no clock."""

@@ -1,0 +1,1 @@
+"""Where samples come from: LSL outlets, recordings and the simulator."""

@@ -1,0 +1,66 @@
+"""What every source delivers, be it a live outlet or a recording."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.integer[Any]]
+Position = tuple[float, float, float]
+"""Towards the right ear, the nose and the top of the head, in any one unit."""
+
+
+@dataclass(frozen=True)
+class Channel:
+    """One channel as its source declares it. Every text is untrusted, and may be empty or wrong."""
+
+    label: str = ""
+    kind: str = ""
+    unit: str = ""
+    position: Position | None = None
+    microvolts_per_count: float | None = None
+
+
+@dataclass(frozen=True)
+class Description:
+    """A stream as its source declares it."""
+
+    name: str
+    rate_hz: float
+    channels: tuple[Channel, ...]
+    kind: str = "EEG"
+    integer: bool = False
+    """The samples are whole numbers as the amplifier counted them."""
+
+
+class Chunk(NamedTuple):
+    """Consecutive samples of any length, in the declared units, with the sender's time of each in seconds."""
+
+    samples: NDArray[Any]
+    """(samples, channels)"""
+    timestamps: NDArray[np.float64]
+
+
+class Marker(NamedTuple):
+    """An annotation, event or LSL marker, on the same clock as the samples."""
+
+    time: float
+    text: str
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A stored stream. It carries nothing from the file's header that names a person."""
+
+    description: Description
+    chunks: Callable[[], Iterator[Chunk]]
+    """Reads from the start, a piece at a time. A gap in the recording is a gap in the timestamps."""
+    markers: tuple[Marker, ...] = ()
+    recorded: date | None = None
+    """Only the cohort audit reads this."""

@@ -1,0 +1,1 @@
+"""Cross-validation by person, and what is needed to read it honestly."""
