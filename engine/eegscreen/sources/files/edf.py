@@ -1,0 +1,223 @@
+"""EDF and BDF, with their `+C` and `+D` forms.
+
+The records are decoded here because the libraries load a BDF file whole, close up gaps or rescale unknown units.
+The header's patient field is never read.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eegscreen.channels.labels import is_other_signal, parse_label, site
+from eegscreen.errors import EegscreenError
+from eegscreen.sources.files.pieces import Segment, Timeline, in_pieces
+from eegscreen.sources.files.triggers import trigger_markers
+from eegscreen.stream import Channel, Chunk, Description, Floats, Marker, Recording
+
+_BLOCK = 256
+_MAX_RECORD_BYTES = 256 << 20
+_SAMPLE_BYTES = {b"0": 2, b"\xff": 3}
+_SIGNAL_FIELDS = {"label": 16, "transducer": 80, "unit": 8, "physical minimum": 8, "physical maximum": 8}
+_SIGNAL_FIELDS |= {"digital minimum": 8, "digital maximum": 8, "filter": 80, "samples per record": 8}
+_ANNOTATIONS = re.compile(r"[EB]DF Annotations", re.IGNORECASE)
+_ANNOTATION_LIST = re.compile(rb"([+-]\d{1,20}(?:\.\d*)?)(?:\x15(\d{1,20}(?:\.\d*)?))?\x14([^\x00]*)")
+_TRIGGER_BITS = 0xFFFF  # the rest of BioSemi's status word is the amplifier's own state
+_ONSET_SLACK_SECONDS = 0.001  # writers round the time of each record
+
+
+@dataclass(frozen=True)
+class _Signal:
+    channel: Channel
+    first_byte: int
+    """Within a record."""
+    per_record: int
+    gain: float
+    offset: float
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    signals: tuple[_Signal, ...]
+    sample_bytes: int
+    header_bytes: int
+    record_bytes: int
+    records: int
+    record_seconds: float
+    discontinuous: bool
+    recorded: date | None
+
+    def each_record(self, signal: _Signal) -> Iterator[bytes]:
+        with self.path.open("rb", buffering=0) as file:
+            for record in range(self.records):
+                file.seek(self.header_bytes + record * self.record_bytes + signal.first_byte)
+                yield file.read(signal.per_record * self.sample_bytes)
+
+    def decode(self, data: bytes) -> NDArray[np.signedinteger[Any]]:
+        if self.sample_bytes == 2:
+            return np.frombuffer(data, "<i2")
+        # Overlapping 32-bit words, each with a sample in its top three bytes, so that the shift keeps the sign.
+        return np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=(3,)) >> 8
+
+
+def read(path: Path) -> Recording:
+    file = _read_header(path)
+    notes = [signal for signal in file.signals if _ANNOTATIONS.fullmatch(signal.channel.label)]
+    signals = [signal for signal in file.signals if signal not in notes and signal.per_record]
+    if not signals or file.record_seconds <= 0:
+        raise EegscreenError("It holds no signals, only annotations. Give the file with the EEG.")
+    per_record = _eeg_samples_per_record(signals)
+    channels = (s.channel if s.per_record == per_record else replace(s.channel, kind="other rate") for s in signals)
+    description = Description(path.stem, per_record / file.record_seconds, tuple(channels))
+    onsets, markers = _read_annotations(file, notes)
+    timeline = Timeline(description.rate_hz, _segments(file, onsets, per_record))
+    for signal in signals:
+        if signal.channel.label.lower() == "status" and signal.per_record == per_record and file.sample_bytes == 3:
+            markers += trigger_markers(_status(file, signal, timeline))
+
+    def samples(start: int, stop: int) -> Floats:
+        first, last = start // per_record, -(-stop // per_record)
+        with path.open("rb") as stream:
+            stream.seek(file.header_bytes + first * file.record_bytes)
+            data = stream.read((last - first) * file.record_bytes)
+        if len(data) < (last - first) * file.record_bytes:
+            raise EegscreenError("It was truncated while it was being read. Copy it again.")
+        records = file.decode(data).reshape(last - first, -1)
+        rows = np.zeros((len(signals), stop - start))
+        for row, signal in zip(rows, signals, strict=True):
+            if signal.per_record == per_record:
+                counts = records[:, signal.first_byte // file.sample_bytes :][:, :per_record].ravel()
+                row[:] = counts[start - first * per_record :][: stop - start] * signal.gain + signal.offset
+        return np.ascontiguousarray(rows.T)
+
+    chunks = in_pieces(description, file.records * per_record, samples, timeline)
+    return Recording(description, chunks, tuple(markers), file.recorded)
+
+
+def _read_header(path: Path) -> _File:
+    with path.open("rb") as stream:
+        head = stream.read(_BLOCK)
+        if head[:8].strip(b" \0") not in (b"0", b"\xffBIOSEMI"):
+            raise EegscreenError("It does not start as an EDF or BDF file does. Check its format and extension.")
+        count = _whole_number(head[252:], "number of signals") if len(head) == _BLOCK else 1
+        block = stream.read(_BLOCK * count)
+    if len(block) < _BLOCK * count:
+        raise EegscreenError("It is truncated inside its header. Copy or export it again.")
+    sample_bytes, signals, record_bytes = _SAMPLE_BYTES[head[:8].strip(b" \0")[:1]], [], 0
+    for index in range(count):
+        signals.append(_signal(block, index, count, record_bytes))
+        record_bytes += signals[-1].per_record * sample_bytes
+    if record_bytes > _MAX_RECORD_BYTES:
+        raise EegscreenError(f"Its data records are over {_MAX_RECORD_BYTES >> 20} MB each. Export shorter records.")
+    header_bytes = _BLOCK + len(block)
+    present = (path.stat().st_size - header_bytes) // max(record_bytes, 1)
+    declared = head[236:244]
+    records = present if _text(declared) == "-1" else _whole_number(declared, "number of records")
+    if present < records:
+        raise EegscreenError(
+            f"It is truncated: {present} of the {records} records in its header are there. Copy or export it again."
+        )
+    if not records:
+        raise EegscreenError("It holds no samples. Record or export it again.")
+    seconds, discontinuous = _number(head[244:252], "record duration"), head[195:197] == b"+D"
+    return _File(
+        path, tuple(signals), sample_bytes, header_bytes, record_bytes, records, seconds, discontinuous, _date(head)
+    )
+
+
+def _signal(block: bytes, index: int, count: int, first_byte: int) -> _Signal:
+    """The header holds each field for all signals before the next field."""
+    fields, start = {}, 0
+    for name, width in _SIGNAL_FIELDS.items():
+        fields[name] = block[start + index * width :][:width]
+        start += count * width
+    channel = Channel(_text(fields["label"]), unit=_text(fields["unit"]))
+    per_record = _whole_number(fields["samples per record"], "samples per record")
+    if _ANNOTATIONS.fullmatch(channel.label):
+        return _Signal(channel, first_byte, per_record, 1.0, 0.0)
+    low, high, lowest_count, highest_count = (_number(fields[name], name) for name in fields if name.endswith("imum"))
+    if low == high or lowest_count == highest_count:
+        return _Signal(replace(channel, unit="counts"), first_byte, per_record, 1.0, 0.0)
+    gain = (high - low) / (highest_count - lowest_count)
+    return _Signal(channel, first_byte, per_record, gain, low - gain * lowest_count)
+
+
+def _text(field: bytes) -> str:
+    """The standard says ASCII, but the micro sign turns up in UTF-8, Shift JIS and Latin-1."""
+    return (
+        field.replace(b"\xc2\xb5", b"\xb5")
+        .replace(b"\xce\xbc", b"\xb5")
+        .replace(b"\x83\xca", b"\xb5")
+        .decode("latin-1")
+        .strip(" \0")
+    )
+
+
+def _number(field: bytes, name: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(value := float(_text(field).replace(",", "."))):
+            return value
+    raise EegscreenError(f"Its header is damaged: the {name} is not a number. Export it again.")
+
+
+def _whole_number(field: bytes, name: str) -> int:
+    if (value := _number(field, name)) < 0 or not value.is_integer():
+        raise EegscreenError(f"Its header is damaged: the {name} is {value:g}. Export it again.")
+    return int(value)
+
+
+def _date(head: bytes) -> date | None:
+    if not head[88:168].startswith(b"Startdate X"):  # anonymised, and the date field is a placeholder
+        with suppress(ValueError):
+            return datetime.strptime(_text(head[168:176]), "%d.%m.%y").date()
+    return None
+
+
+def _eeg_samples_per_record(signals: list[_Signal]) -> int:
+    """The commonest rate among the channels that look most like EEG, and the highest in a tie."""
+    possible = [signal for signal in signals if not is_other_signal(signal.channel)]
+    named = [signal for signal in possible if site(parse_label(signal.channel.label).electrode)]
+    rates = Counter(signal.per_record for signal in named or possible or signals)
+    return max(rates, key=lambda rate: (rates[rate], rate))
+
+
+def _read_annotations(file: _File, notes: list[_Signal]) -> tuple[dict[int, float], list[Marker]]:
+    """The time of each record, which is the first entry of the first annotation signal, and the annotations."""
+    onsets: dict[int, float] = {}
+    markers = []
+    for signal in notes:
+        for record, data in enumerate(file.each_record(signal)):
+            for onset, seconds, texts in _ANNOTATION_LIST.findall(data):
+                if signal is notes[0] and (file.discontinuous or not record):
+                    onsets.setdefault(record, float(onset))
+                found = filter(None, texts.decode(errors="replace").split("\x14"))
+                markers += [Marker(float(onset), text, float(seconds or 0)) for text in found]
+    return onsets, markers
+
+
+def _segments(file: _File, onsets: dict[int, float], per_record: int) -> list[Segment]:
+    if file.discontinuous and len(onsets) < file.records:
+        raise EegscreenError(
+            "It is marked as having gaps, but some records do not say when they start. Export it again."
+        )
+    segments = [Segment(0, onsets.get(0, 0.0))]
+    for record, onset in onsets.items():
+        expected = segments[-1].time + (record - segments[-1].first_sample // per_record) * file.record_seconds
+        if abs(onset - expected) > _ONSET_SLACK_SECONDS:
+            segments.append(Segment(record * per_record, onset))
+    return segments
+
+
+def _status(file: _File, signal: _Signal, timeline: Timeline) -> Iterator[Chunk]:
+    for record, data in enumerate(file.each_record(signal)):
+        samples = np.arange(record * signal.per_record, (record + 1) * signal.per_record)
+        yield Chunk(file.decode(data) & _TRIGGER_BITS, timeline.times(samples))

@@ -1,0 +1,29 @@
+"""The folder of Mumtaz 2016, whose file names are all the labels that it has."""
+
+import re
+from pathlib import Path
+
+from eegscreen_offline.cohorts.cohort import Cohort, Entry, Eyes, Selection
+
+CREDIT = "Mumtaz 2016, doi:10.6084/m9.figshare.4244171.v2, CC BY 4.0; diagnoses by that study's clinicians"
+
+_NAME = re.compile(r"(?:\d+_)?(H|MDD)[ _]*S(\d+)[ _]*(EC|EO|TASK)(?: ?\(\d+\))? *\.edf", re.IGNORECASE)
+_EYES: dict[str, Eyes] = {"EC": "closed", "EO": "open"}
+
+
+def holds(path: Path) -> bool:
+    return path.is_dir() and any(_NAME.fullmatch(file.name) for file in path.iterdir())
+
+
+def read(path: Path, selection: Selection) -> Cohort:
+    entries, left_out = [], []
+    for file in sorted(path.iterdir()):
+        if not (match := _NAME.fullmatch(file.name)):
+            if file.suffix.lower() == ".edf" and not file.name.startswith("."):
+                left_out.append(f"{file.name} is not named like `H S1 EC.edf` or `MDD S1 EO.edf`.")
+        elif eyes := _EYES.get(match[3].upper()):
+            group = match[1].upper()
+            entries.append(Entry(file, f"{group} S{int(match[2])}", group == "MDD", eyes))
+        else:
+            left_out.append(f"{file.name} is a task recording, not rest.")
+    return Cohort("Mumtaz 2016", tuple(entries), CREDIT, tuple(left_out))
