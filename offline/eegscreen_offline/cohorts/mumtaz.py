@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from eegscreen.errors import EegscreenError
 from eegscreen_offline.cohorts.cohort import Cohort, Entry, Eyes, Selection
 
 CREDIT = "Mumtaz 2016, doi:10.6084/m9.figshare.4244171.v2, CC BY 4.0; diagnoses by that study's clinicians"
@@ -16,6 +17,11 @@ def holds(path: Path) -> bool:
 
 
 def read(path: Path, selection: Selection) -> Cohort:
+    if selection.label_column or selection.depressed or selection.healthy or (selection.task or "rest") != "rest":
+        raise EegscreenError(
+            "Mumtaz 2016 is labelled by its file names, and only rest is read. "
+            "Leave out --label-column, --depressed, --healthy and --task."
+        )
     entries, left_out = [], []
     for file in sorted(path.iterdir()):
         if not (match := _NAME.fullmatch(file.name)):

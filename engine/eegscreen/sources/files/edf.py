@@ -19,9 +19,9 @@ from numpy.typing import NDArray
 
 from eegscreen.channels.labels import is_other_signal, parse_label, site
 from eegscreen.errors import EegscreenError
-from eegscreen.sources.files.pieces import Segment, Timeline, in_pieces
+from eegscreen.sources.files.pieces import UNREAD, Pieces, Segment, Timeline, no_samples, read_values, truncated
 from eegscreen.sources.files.triggers import trigger_markers
-from eegscreen.stream import Channel, Chunk, Description, Floats, Marker, Recording
+from eegscreen.stream import Channel, Description, Floats, Marker, Recording
 
 _BLOCK = 256
 _MAX_RECORD_BYTES = 256 << 20
@@ -30,6 +30,7 @@ _SIGNAL_FIELDS = {"label": 16, "transducer": 80, "unit": 8, "physical minimum": 
 _SIGNAL_FIELDS |= {"digital minimum": 8, "digital maximum": 8, "filter": 80, "samples per record": 8}
 _ANNOTATIONS = re.compile(r"[EB]DF Annotations", re.IGNORECASE)
 _ANNOTATION_LIST = re.compile(rb"([+-]\d{1,20}(?:\.\d*)?)(?:\x15(\d{1,20}(?:\.\d*)?))?\x14([^\x00]*)")
+_MICRO = re.compile(b"\xc2\xb5|\xce\xbc|\x83\xca")
 _TRIGGER_BITS = 0xFFFF  # the rest of BioSemi's status word is the amplifier's own state
 _ONSET_SLACK_SECONDS = 0.001  # writers round the time of each record
 
@@ -72,26 +73,23 @@ class _File:
 def read(path: Path) -> Recording:
     file = _read_header(path)
     notes = [signal for signal in file.signals if _ANNOTATIONS.fullmatch(signal.channel.label)]
-    signals = [signal for signal in file.signals if signal not in notes and signal.per_record]
+    signals = [s for s in file.signals if s.per_record and not _ANNOTATIONS.fullmatch(s.channel.label)]
     if not signals or file.record_seconds <= 0:
         raise EegscreenError("It holds no signals, only annotations. Give the file with the EEG.")
     per_record = _eeg_samples_per_record(signals)
-    channels = (s.channel if s.per_record == per_record else replace(s.channel, kind="other rate") for s in signals)
+    channels = (s.channel if s.per_record == per_record else replace(s.channel, kind=UNREAD) for s in signals)
     description = Description(path.stem, per_record / file.record_seconds, tuple(channels))
     onsets, markers = _read_annotations(file, notes)
     timeline = Timeline(description.rate_hz, _segments(file, onsets, per_record))
     for signal in signals:
         if signal.channel.label.lower() == "status" and signal.per_record == per_record and file.sample_bytes == 3:
-            markers += trigger_markers(_status(file, signal, timeline))
+            markers += trigger_markers(_status(file, signal), timeline)
 
     def samples(start: int, stop: int) -> Floats:
         first, last = start // per_record, -(-stop // per_record)
-        with path.open("rb") as stream:
-            stream.seek(file.header_bytes + first * file.record_bytes)
-            data = stream.read((last - first) * file.record_bytes)
-        if len(data) < (last - first) * file.record_bytes:
-            raise EegscreenError("It was truncated while it was being read. Copy it again.")
-        records = file.decode(data).reshape(last - first, -1)
+        first_byte = file.header_bytes + first * file.record_bytes
+        data = read_values(path, np.uint8, first_byte, (last - first) * file.record_bytes)
+        records = file.decode(data.tobytes()).reshape(last - first, -1)
         rows = np.zeros((len(signals), stop - start))
         for row, signal in zip(rows, signals, strict=True):
             if signal.per_record == per_record:
@@ -99,7 +97,7 @@ def read(path: Path) -> Recording:
                 row[:] = counts[start - first * per_record :][: stop - start] * signal.gain + signal.offset
         return np.ascontiguousarray(rows.T)
 
-    chunks = in_pieces(description, file.records * per_record, samples, timeline)
+    chunks = Pieces(description, file.records * per_record, samples, timeline)
     return Recording(description, chunks, tuple(markers), file.recorded)
 
 
@@ -111,7 +109,7 @@ def _read_header(path: Path) -> _File:
         count = _whole_number(head[252:], "number of signals") if len(head) == _BLOCK else 1
         block = stream.read(_BLOCK * count)
     if len(block) < _BLOCK * count:
-        raise EegscreenError("It is truncated inside its header. Copy or export it again.")
+        raise truncated("it ends inside its header")
     sample_bytes, signals, record_bytes = _SAMPLE_BYTES[head[:8].strip(b" \0")[:1]], [], 0
     for index in range(count):
         signals.append(_signal(block, index, count, record_bytes))
@@ -123,11 +121,9 @@ def _read_header(path: Path) -> _File:
     declared = head[236:244]
     records = present if _text(declared) == "-1" else _whole_number(declared, "number of records")
     if present < records:
-        raise EegscreenError(
-            f"It is truncated: {present} of the {records} records in its header are there. Copy or export it again."
-        )
-    if not records:
-        raise EegscreenError("It holds no samples. Record or export it again.")
+        raise truncated(f"{present} of the {records} records in its header are there")
+    if not records or not record_bytes:
+        raise no_samples()
     seconds, discontinuous = _number(head[244:252], "record duration"), head[195:197] == b"+D"
     return _File(
         path, tuple(signals), sample_bytes, header_bytes, record_bytes, records, seconds, discontinuous, _date(head)
@@ -153,13 +149,7 @@ def _signal(block: bytes, index: int, count: int, first_byte: int) -> _Signal:
 
 def _text(field: bytes) -> str:
     """The standard says ASCII, but the micro sign turns up in UTF-8, Shift JIS and Latin-1."""
-    return (
-        field.replace(b"\xc2\xb5", b"\xb5")
-        .replace(b"\xce\xbc", b"\xb5")
-        .replace(b"\x83\xca", b"\xb5")
-        .decode("latin-1")
-        .strip(" \0")
-    )
+    return _MICRO.sub(b"\xb5", field).decode("latin-1").strip(" \0")
 
 
 def _number(field: bytes, name: str) -> float:
@@ -217,7 +207,5 @@ def _segments(file: _File, onsets: dict[int, float], per_record: int) -> list[Se
     return segments
 
 
-def _status(file: _File, signal: _Signal, timeline: Timeline) -> Iterator[Chunk]:
-    for record, data in enumerate(file.each_record(signal)):
-        samples = np.arange(record * signal.per_record, (record + 1) * signal.per_record)
-        yield Chunk(file.decode(data) & _TRIGGER_BITS, timeline.times(samples))
+def _status(file: _File, signal: _Signal) -> Iterator[NDArray[Any]]:
+    return (file.decode(data) & _TRIGGER_BITS for data in file.each_record(signal))

@@ -1,15 +1,26 @@
 """How much of a file is read at a time, and when each of its samples was taken."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from eegscreen.stream import Chunk, Description, Ints
+from eegscreen.errors import EegscreenError
+from eegscreen.stream import Chunk, Description
 
 MAX_PIECE_VALUES = 1 << 19
+SPLICE_SECONDS = 2.0
+"""The least gap shown at a splice, so that one of unknown or tiny length cannot pass for jitter."""
+UNREAD = "unread"
+"""The kind of a channel that is listed but given as zeros: it has another rate than the EEG, or is no signal."""
 _FIRST_PIECE_SECONDS = 4
+
+Read = Callable[[int, int], NDArray[Any]]
+"""The (samples, channels) from a first sample up to, and without, a last."""
 
 
 class Segment(NamedTuple):
@@ -23,28 +34,77 @@ class Timeline:
     """Sample numbers to seconds, for a recording that was paused and resumed."""
 
     def __init__(self, rate_hz: float, segments: Sequence[Segment] = ()) -> None:
-        self._rate_hz = rate_hz
-        self._firsts, self._times = np.array(segments or [Segment(0, 0.0)], dtype=np.float64).T
+        self._rate_hz = checked_rate(rate_hz)
+        self._firsts, self._times = np.array(segments or [Segment(0, 0.0)], dtype=np.float64).T.copy()
+
+    @classmethod
+    def spliced(cls, rate_hz: float, pauses: Mapping[int, float]) -> "Timeline":
+        """From the seconds that are missing before some samples: zero or NaN where the file does not say."""
+        segments, missing = [Segment(0, 0.0)], 0.0
+        for sample in sorted(sample for sample in pauses if sample > 0):
+            missing += pauses[sample] if SPLICE_SECONDS < pauses[sample] < math.inf else SPLICE_SECONDS
+            segments.append(Segment(sample, sample / checked_rate(rate_hz) + missing))
+        return cls(rate_hz, segments)
 
     def times(self, samples: NDArray[Any]) -> NDArray[np.float64]:
-        segment: Ints = np.maximum(np.searchsorted(self._firsts, samples, side="right") - 1, 0)
+        segment = np.maximum(np.searchsorted(self._firsts, samples, side="right") - 1, 0)
         return np.asarray(self._times[segment] + (samples - self._firsts[segment]) / self._rate_hz)
 
     def time(self, sample: float) -> float:
         return float(self.times(np.asarray(sample)))
 
 
-def in_pieces(
-    description: Description, length: int, read: Callable[[int, int], NDArray[Any]], timeline: Timeline
-) -> Callable[[], Iterator[Chunk]]:
-    """Chunks from `read(start, stop)`. They start small, as most screenings end early, and double up to a bound."""
+@dataclass(frozen=True)
+class Pieces:
+    """`Recording.chunks` for a format in which any run of samples can be read."""
+
+    description: Description
+    length: int
+    read: Read
+    timeline: Timeline
+
+    def __post_init__(self) -> None:
+        if self.length < 1 or not self.description.channels:
+            raise no_samples()
+
+    def __call__(self) -> Iterator[Chunk]:
+        start, sizes = 0, piece_sizes(self.description)
+        while start < self.length:
+            stop = min(start + next(sizes), self.length)
+            yield Chunk(self.read(start, stop), self.timeline.times(np.arange(start, stop)))
+            start = stop
+
+
+def piece_sizes(description: Description) -> Iterator[int]:
+    """Samples in each piece. They start small, as most screenings end early, and double up to a bound."""
     largest = max(1, MAX_PIECE_VALUES // max(1, len(description.channels)))
+    size = max(1, round(min(_FIRST_PIECE_SECONDS * description.rate_hz, largest)))
+    while True:
+        yield size
+        size = min(2 * size, largest)
 
-    def chunks() -> Iterator[Chunk]:
-        start, size = 0, max(1, round(min(_FIRST_PIECE_SECONDS * description.rate_hz, largest)))
-        while start < length:
-            stop = min(start + size, length)
-            yield Chunk(read(start, stop), timeline.times(np.arange(start, stop)))
-            start, size = stop, min(2 * size, largest)
 
-    return chunks
+def read_values(path: Path, dtype: DTypeLike, first_byte: int, count: int) -> NDArray[Any]:
+    """A plain read: the pages of a memory map would stay resident."""
+    values = np.fromfile(path, dtype, count, offset=first_byte)
+    if len(values) < count:
+        raise truncated("it became shorter while it was being read")
+    return values
+
+
+def checked_rate(rate_hz: float) -> float:
+    if not 0 < rate_hz < math.inf:
+        raise EegscreenError(f"Its header is damaged: the sample rate is {rate_hz:g} Hz. Export it again.")
+    return rate_hz
+
+
+def truncated(how: str) -> EegscreenError:
+    return EegscreenError(f"It is truncated: {how}. Copy or export it again.")
+
+
+def no_samples() -> EegscreenError:
+    return EegscreenError("It holds no samples. Record or export it again.")
+
+
+def in_epochs() -> EegscreenError:
+    return EegscreenError("It is cut into epochs. Export the continuous recording.")

@@ -1,0 +1,113 @@
+"""Electrodes as a user writes them down: a montage file, or a list on the command line."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from eegscreen.channels.channel_map import MAX_CHANNELS
+from eegscreen.channels.labels import EARS, parse_label, site
+from eegscreen.channels.montage import Montage, headset, headsets
+from eegscreen.channels.units import microvolts_per_unit
+from eegscreen.errors import EegscreenError
+from eegscreen.stream import Channel, Position
+from eegscreen.tables import Row, Table, find_table, is_missing, number, read_sheets
+
+_LABEL = ("label", "labels", "electrode", "site", "name", "channel name", "channel label")
+_CHANNEL = ("channel", "channel number", "number", "ch")
+_SEPARATORS = r"[\s,;]+"
+_FORMS = "List the labels in channel order, or give a table whose header has `label` and optionally `channel`."
+
+
+def read_montage(path: Path) -> Montage:
+    """Labels in channel order, or a table with `label` and optionally `channel`, `x`, `y`, `z` and `unit`."""
+    sheets = read_sheets(path)
+    table = find_table(path.name, sheets, _LABEL)
+    channels = _from_table(table) if table else _from_list(path.name, next(filter(None, sheets.values())))
+    if len(channels) > MAX_CHANNELS:
+        raise EegscreenError(f"{path.name} lists {len(channels)} channels, and the limit is {MAX_CHANNELS}.")
+    sites = Counter(filter(None, (_site(channel.label) for channel in channels)))
+    if twice := [name for name, count in sites.items() if count > 1]:
+        raise EegscreenError(f"{path.name} lists {twice[0]} more than once. Give each channel its own electrode.")
+    if not any(channel.position or _is_electrode(channel.label) for channel in channels):
+        raise EegscreenError(f"{path.name} names no electrode, such as Fp1, and gives no positions. {_FORMS}")
+    return Montage(path.stem, channels)
+
+
+def parse_sites(text: str) -> tuple[str, ...]:
+    """The 10-5 names of a preset's scalp electrodes, or of a list such as `fp1, Fp2 T3`."""
+    words = [word for word in re.split(_SEPARATORS, text) if word]
+    if not any(map(_site, words)):
+        preset = headset(text)
+        if preset.cap:
+            named = ", ".join(name for name, other in headsets().items() if not other.cap)
+            raise EegscreenError(
+                f"{preset.name} has pins, not 10-5 sites. List the electrodes, or choose from {named}."
+            )
+        scalp = (channel.label for channel in preset.channels if channel.label.upper() not in EARS)
+        return tuple(filter(None, map(_site, scalp)))
+    sites: list[str] = []
+    for word in words:
+        if word.upper() in EARS or not (name := site(word.upper())):
+            raise EegscreenError(f"{word[:40]!r} is not a scalp site of the 10-5 system. Use names such as Fp1 or Cz.")
+        if name in sites:
+            raise EegscreenError(f"{name} is listed more than once. Name each electrode once.")
+        sites.append(name)
+    return tuple(sites)
+
+
+def _site(label: str) -> str | None:
+    return site(parse_label(label).electrode)
+
+
+def _is_electrode(label: str) -> bool:
+    return bool(_site(label) or re.fullmatch(r"E\d+", parse_label(label).electrode))
+
+
+def _from_list(name: str, rows: list[Row]) -> tuple[Channel, ...]:
+    """A title must be a comment, since a line that is skipped by mistake would shift every label after it."""
+    rows = [row for row in rows if not row.cells[0].startswith("#")]
+    if len(rows) == 1:
+        cells = "\t".join(rows[0].cells).strip().split("\t")
+        labels = cells if len(cells) > 1 else re.split(r"(?<!EEG)\s+", cells[0])
+    else:
+        labels = [" ".join(row.cells).strip() for row in rows]
+        for row, label in zip(rows, labels, strict=True):
+            if len(re.findall(r"\S+", label.upper().removeprefix("EEG"))) > 1:
+                raise EegscreenError(f"{name}, row {row.number}: {label[:40]!r} is not one label. {_FORMS}")
+        if skipped := {*range(rows[0].number, rows[-1].number)} - {row.number for row in rows} if rows else set():
+            raise EegscreenError(
+                f"{name}, row {min(skipped)} has no label. Delete it, or write - for an unused channel."
+            )
+    return tuple(Channel("" if is_missing(label) else label) for label in labels)
+
+
+def _from_table(table: Table) -> tuple[Channel, ...]:
+    label, numbers, unit = table.column(*_LABEL), table.column(*_CHANNEL), table.column("unit", "units")
+    axes = [table.column(axis) for axis in "xyz"]
+    channels: dict[int, Channel] = {}
+    for index, row in enumerate(table.rows, 1):
+        where = f"{table.name}, row {row.number}"
+        place = index if numbers is None else _channel_number(where, row.cell(numbers))
+        if place in channels:
+            raise EegscreenError(f"{where}: channel {place} is listed more than once. Give each channel one row.")
+        if _is_electrode(row.cell(label)) and row.cell(unit) and microvolts_per_unit(row.cell(unit)) is None:
+            raise EegscreenError(f"{where}: {row.cell(unit)[:40]!r} is not the signal's unit. Use V, mV, uV or nV.")
+        position = _position(where, [row.cell(axis) for axis in axes])
+        channels[place] = Channel(row.cell(label), unit=row.cell(unit), position=position)
+    first = 0 if 0 in channels else 1
+    return tuple(channels.get(place, Channel()) for place in range(first, max(channels, default=0) + 1))
+
+
+def _channel_number(where: str, cell: str) -> int:
+    if not (match := re.fullmatch(r"(?:ch(?:annel)?\W?)?(\d{1,3})(?:[.,]0+)?", cell.casefold())):
+        raise EegscreenError(f"{where}: {cell[:40]!r} is not a channel number. Number the channels from 1.")
+    return int(match[1])
+
+
+def _position(where: str, cells: list[str]) -> Position | None:
+    if not any(cells):
+        return None
+    x, y, z = map(number, cells)
+    if x is None or y is None or z is None:
+        raise EegscreenError(f"{where}: x, y and z are not three numbers. Give all three, or leave them all empty.")
+    return x, y, z

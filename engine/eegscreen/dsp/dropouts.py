@@ -1,0 +1,74 @@
+"""Find samples that carry no signal in a raw hop: NaN, zero fill, a held or railed value, or a loop.
+
+Short runs are bridged by a straight line. An electrode with more is lost for that hop.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eegscreen.stream import Bools, Floats
+
+MAX_BRIDGE_SECONDS = 0.1
+MAX_BRIDGED_SHARE = 0.25
+_LOOP = 4  # some senders hide a loss by repeating their last four samples; a constant repeats at this lag too
+_MIN_RUN_SECONDS = 0.012
+_LARGEST = 1e12  # beyond any unit's range, and its square still fits a float32
+
+
+class Repair(NamedTuple):
+    samples: Floats
+    lost: dict[int, str]
+    """By electrode: `dropout`, `railed` or `flat`."""
+    bridged: int
+
+
+def repair(samples: Floats) -> Repair:
+    """Takes (samples, electrodes), and leaves it unchanged."""
+    run = max(_LOOP, round(_MIN_RUN_SECONDS * len(samples)))
+    repeats = _runs(samples[_LOOP:] == samples[:-_LOOP], run)
+    valid = samples.min() > -_LARGEST and samples.max() < _LARGEST
+    if valid and not repeats.any():
+        return Repair(samples, {}, 0)
+    suspect = repeats.any(axis=0)
+    if not valid:
+        suspect |= ~(np.abs(samples) < _LARGEST).all(axis=0)
+    samples, lost, bridged = samples.copy(), {}, 0
+    for electrode in np.flatnonzero(suspect).tolist():
+        trace = samples[:, electrode]
+        invalid = ~(np.abs(trace) < _LARGEST)
+        missing = invalid | _stuck(trace, repeats[:, electrode], run)
+        too_long = _runs(missing, round(MAX_BRIDGE_SECONDS * len(trace)) + 1).any()
+        if too_long or missing.mean() > MAX_BRIDGED_SHARE:
+            lost[electrode] = "dropout" if invalid.any() else _why_stuck(trace, missing)
+            trace[:] = 0
+        else:
+            trace[missing] = np.interp(np.flatnonzero(missing), np.flatnonzero(~missing), trace[~missing])
+            bridged += int(missing.sum())
+    return Repair(samples, lost, bridged)
+
+
+def _runs(flags: Bools, length: int) -> Bools:
+    """True where `length` true flags begin."""
+    covered = 1
+    while covered < length:
+        step = min(covered, length - covered)
+        flags = flags[step:] & flags[:-step]
+        covered += step
+    return flags
+
+
+def _stuck(trace: Floats, starts: Bools, run: int) -> Bools:
+    """The repeated samples, and the first of a constant run, which repeat nothing."""
+    stuck = np.zeros(len(trace), bool)
+    stuck[_LOOP:] = np.convolve(starts, np.ones(run, bool))
+    stuck[:-_LOOP] |= stuck[_LOOP:] & (trace[:-_LOOP] == trace[1 : 1 - _LOOP])
+    return stuck
+
+
+def _why_stuck(trace: Floats, stuck: Bools) -> str:
+    low, high = trace.min(), trace.max()
+    if low == high:
+        return "flat"
+    held = trace[stuck]
+    return "railed" if held.all() and ((held == low) | (held == high)).mean() > 0.9 else "dropout"

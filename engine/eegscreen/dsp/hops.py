@@ -1,0 +1,42 @@
+"""Cut chunks of any length into hops of one second. All later stages see hops alone, so chunking cannot matter."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eegscreen.stream import Chunk
+
+JUMP_SECONDS = 1.0
+
+
+class Hopper:
+    def __init__(self, rate_hz: float) -> None:
+        self.hop = round(rate_hz)
+        """The whole number of samples nearest one second. A fractional rate shifts frequencies by 0.4% at most."""
+        self._pieces: list[Chunk] = []
+        self._held = 0
+        self._last_time: float | None = None
+
+    def push(self, chunk: Chunk) -> Iterator[Chunk | None]:
+        """Whole hops, and None where the clock jumped. The part of a hop before a jump is dropped."""
+        self._pieces.append(chunk)
+        self._held += len(chunk.timestamps)
+        if self._held < self.hop:
+            return
+        samples, times = chunk if len(self._pieces) == 1 else map(np.concatenate, zip(*self._pieces, strict=True))
+        start = 0
+        while start + self.hop <= len(times):
+            stamps = times[start : start + self.hop]
+            steps = np.abs(stamps[1:] - stamps[:-1])
+            if not steps.max() <= JUMP_SECONDS:
+                start += int(np.flatnonzero(~(steps <= JUMP_SECONDS))[-1]) + 1
+                self._last_time = None
+                yield None
+                continue
+            if self._last_time is not None and abs(stamps[0] - self._last_time) > JUMP_SECONDS:
+                yield None
+            self._last_time = float(stamps[-1])
+            yield Chunk(samples[start : start + self.hop], stamps)
+            start += self.hop
+        self._held = len(times) - start
+        self._pieces = [Chunk(samples[start:].copy(), times[start:].copy())] if self._held else []

@@ -1,0 +1,165 @@
+"""The one causal signal path, for training, files and live streams."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from eegscreen.channels.channel_map import map_channels
+from eegscreen.channels.montage import Setup
+from eegscreen.channels.units import UNIT_REMEDY
+from eegscreen.dsp import artefacts
+from eegscreen.dsp.condition import Condition, Gate
+from eegscreen.dsp.dropouts import repair
+from eegscreen.dsp.filters import Filter
+from eegscreen.dsp.hops import Hopper
+from eegscreen.dsp.projection import Projection, project
+from eegscreen.dsp.quality import Quality
+from eegscreen.dsp.settings import SignalSettings
+from eegscreen.window import RATE_HZ, WINDOW_HOPS, WINDOW_SAMPLES, Window
+from eegscreen.dsp.timing import Timing
+from eegscreen.dsp.unit_check import UnitCheck
+from eegscreen.errors import EegscreenError
+from eegscreen.stream import Chunk, Description, Recording
+
+_COVERAGE_REMEDY = "Use a cap that covers the whole head, or train a bundle for this one with `train --headset`."
+_ADVICE = {
+    "gap": "Samples are being lost. Check the wireless link and the load on the sender.",
+    "movement": "The signal is too large. Ask the person to sit still.",
+    "muscle": "There is muscle activity. Ask the person to relax the jaw and neck.",
+    "flat": "Every electrode gives the same signal. Check the cap and its cable.",
+    "outside_condition": "The markers do not show the chosen condition.",
+    "unknown_unit": f"The amplitude fits EEG in no unit. Check that the cap is on. {UNIT_REMEDY}",
+}
+
+
+class SignalPath:
+    """Turns one stream's chunks into windows. It refuses a stream that can never give one."""
+
+    def __init__(
+        self, description: Description, settings: SignalSettings, setup: Setup, condition: Condition | None = None
+    ) -> None:
+        self.description, self.settings = description, settings
+        self.channels = map_channels(description, setup)
+        electrodes = self.channels.electrodes
+        self.best = self._projection = project(electrodes, frozenset(), settings)
+        """The projection while every electrode is good."""
+        if not self.best.covers:
+            raise EegscreenError(
+                f"The electrodes cover too little of the head for this model. Found "
+                f"{_listed([e.name for e in electrodes])}; missing {_listed(list(self.best.interpolated))}. "
+                + _COVERAGE_REMEDY
+            )
+        self.gate = Gate(condition) if condition else None
+        self.bridged_samples = 0
+        self._hopper = Hopper(description.rate_hz)
+        self.hop = self._hopper.hop
+        columns = [electrode.column for electrode in electrodes]
+        adjacent = columns[-1] - columns[0] + 1 == len(columns)
+        self._columns = slice(columns[0], columns[-1] + 1) if adjacent else np.array(columns)
+        self._timing = Timing(description.rate_hz, self.hop)
+        self._filter = Filter(self.hop, np.array([e.microvolts_per_unit for e in electrodes]), settings)
+        self._kept_hops = WINDOW_HOPS + bool(condition and condition.locked)
+        self.quality = Quality(electrodes, self._kept_hops)
+        self.unit = UnitCheck(self.channels.unit_is_set)
+        self._recent = np.zeros((self._kept_hops * RATE_HZ, len(electrodes)), np.float32)
+        self._starts: deque[float] = deque(maxlen=self._kept_hops)
+        self._bad: frozenset[int] = frozenset()
+        self._hops = self._windows = 0
+
+    def push(self, chunk: Chunk) -> Iterator[Window]:
+        """The windows that this chunk completes. Take them all before the next push."""
+        for hop in self._hopper.push(chunk):
+            if hop is None:
+                self._timing.restart()
+                self._filter.restart()
+                self._starts.clear()
+                continue
+            self._add(hop)
+            if len(self._starts) == self._kept_hops:
+                yield from self._cut(float(hop.timestamps[-1]))
+
+    def read(self, recording: Recording) -> Iterator[Window]:
+        """A recording is a stream with big chunks."""
+        if self.gate:
+            self.gate.add(recording.markers)
+        for chunk in recording.chunks():
+            yield from self.push(chunk)
+
+    def advice(self, window: Window) -> str | None:
+        """Why a window was rejected, and what to do about it."""
+        if window.rejected == "wrong_rate":
+            return (
+                f"The stream declares {self.description.rate_hz:g} Hz, but its timestamps show about "
+                f"{self._timing.measured_rate_hz:.0f} Hz. Correct the rate in the sender."
+            )
+        if window.rejected == "coverage":
+            return f"Too many electrodes are bad. Refit {_listed([f'{n} ({why})' for n, why in window.bad.items()])}."
+        return _ADVICE[window.rejected] if window.rejected else None
+
+    def _add(self, hop: Chunk) -> None:
+        raw = hop.samples[:, self._columns]
+        if raw.dtype.kind != "f":
+            raw = raw.astype(float)
+        samples, lost, bridged = repair(raw)
+        lost_mask = None
+        if lost:
+            lost_mask = np.zeros(raw.shape[1], bool)
+            lost_mask[list(lost)] = True
+        filtered = self._filter(samples, lost_mask)
+        self.quality.add(filtered, lost, lost_mask, raw)
+        self._timing.add(hop.timestamps)
+        self._recent[:-RATE_HZ] = self._recent[RATE_HZ:]
+        self._recent[-RATE_HZ:] = filtered[:RATE_HZ]
+        self._starts.append(float(hop.timestamps[0]))
+        self.bridged_samples += bridged
+        self._hops += 1
+
+    def _cut(self, t_end: float) -> Iterator[Window]:
+        unit_fault = self._check_unit()
+        bad = {} if unit_fault else self.quality.bad(self._recent)
+        projection = self._project(frozenset(bad))
+        fault = self._timing.fault() or unit_fault or (None if projection.covers else "coverage")
+        names = {self.channels.electrodes[index].name: why for index, why in bad.items()}
+        lags = [0]
+        if self.gate and self.gate.condition.locked:
+            lags = [round((t_end - onset - WINDOW_HOPS) * RATE_HZ) for onset in self.gate.onsets(t_end - WINDOW_HOPS)]
+            lags = [lag for lag in lags if lag <= RATE_HZ]
+        elif self.gate and not self.gate.holds(self._starts[0], t_end):
+            fault = fault or "outside_condition"
+        for lag in lags:
+            samples, rejected = None, fault
+            if not fault:
+                samples = projection.matrix @ self._recent[len(self._recent) - lag - WINDOW_SAMPLES :][:WINDOW_SAMPLES].T
+                rejected = artefacts.clean(samples, self.settings)
+            late = lag / RATE_HZ
+            yield Window(
+                self._windows,
+                t_end - late,
+                self._hops - late,
+                None if rejected else samples,
+                rejected,
+                names,
+                projection.interpolated,
+            )
+            self._windows += 1
+
+    def _check_unit(self) -> str | None:
+        if self.unit.settled or (amplitude := self.quality.amplitude()) is None:
+            return None
+        if (factor := self.unit.correction(*amplitude)) is None:
+            return "unknown_unit"
+        if factor != 1:
+            self._filter.rescale(factor)
+            self.quality.rescale(factor)
+            self._recent *= factor
+        return None
+
+    def _project(self, bad: frozenset[int]) -> Projection:
+        if bad != self._bad:
+            self._bad, self._projection = bad, project(self.channels.electrodes, bad, self.settings)
+        return self._projection
+
+
+def _listed(names: list[str], most: int = 20) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

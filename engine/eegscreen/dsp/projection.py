@@ -1,0 +1,62 @@
+"""From a stream's good electrodes to the bundle's, in one cached matrix, and how far that can be trusted."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from eegscreen.channels.channel_map import Electrode
+from eegscreen.channels.positions import TEN_TWENTY, site_positions
+from eegscreen.dsp.settings import SignalSettings
+from eegscreen.dsp.spline import spline_matrix
+from eegscreen.stream import Floats
+
+_CORRELATION_LENGTH = 1.0  # on the unit sphere
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    matrix: Floats
+    """(bundle's electrodes, stream's electrodes). It interpolates, then takes the average as reference."""
+    interpolated: tuple[str, ...]
+    error: float
+    """Expected RMS error as a share of the signal."""
+    covers: bool
+    """Whether the good electrodes are above the coverage floor."""
+
+
+@lru_cache(maxsize=512)
+def project(electrodes: tuple[Electrode, ...], bad: frozenset[int], settings: SignalSettings) -> Projection:
+    """A cap that covers the whole head may be mapped to any layout, as the cohort of a small headset's bundle was."""
+    targets = settings.electrodes
+    good = [index for index in range(len(electrodes)) if index not in bad]
+    measured = {electrodes[index].name for index in good}
+    interpolated = tuple(site for site in targets if site not in measured)
+    matrix = np.zeros((len(targets), len(electrodes)), np.float32)
+    if len(good) < 3:
+        return Projection(matrix, interpolated, 1.0, covers=False)
+    sources = [electrodes[index] for index in good]
+    matrix[:, good], error = _weights(sources, targets)
+    floor = settings.max_interpolation_error
+    return Projection(matrix, interpolated, error, error <= floor or _weights(sources, TEN_TWENTY)[1] <= floor)
+
+
+def interpolation_weights(sources: list[Electrode], targets: tuple[str, ...]) -> Floats:
+    """(targets, sources). A site that was measured is taken as it is."""
+    weights = np.array([[source.name == target for source in sources] for target in targets], float)
+    if (missing := ~weights.any(axis=1)).any():
+        weights[missing] = spline_matrix(np.array([s.position for s in sources]), site_positions(targets)[missing])
+    return weights
+
+
+def _weights(sources: list[Electrode], targets: tuple[str, ...]) -> tuple[Floats, float]:
+    """The re-referenced weights, and their error on a field whose correlation falls with distance."""
+    weights = interpolation_weights(sources, targets)
+    weights -= weights.mean(axis=0)
+    truth = np.eye(len(targets)) - 1 / len(targets)
+    points = np.vstack([[source.position for source in sources], site_positions(targets)])
+    scaled = np.sqrt(3) * np.linalg.norm(points[:, None] - points, axis=2) / _CORRELATION_LENGTH
+    covariance = (1 + scaled) * np.exp(-scaled)  # Matern 3/2
+    miss = np.hstack([weights, -truth])
+    signal = np.trace(truth @ covariance[len(sources) :, len(sources) :] @ truth)
+    return weights, float(np.sqrt(max(np.trace(miss @ covariance @ miss.T), 0) / signal))

@@ -1,0 +1,109 @@
+"""Judge each electrode over a window, before interpolation can smear a fault across the head."""
+
+from collections import deque
+from functools import lru_cache
+
+import numpy as np
+
+from eegscreen.channels.channel_map import Electrode
+from eegscreen.window import RATE_HZ
+from eegscreen.dsp.spline import spline_matrix
+from eegscreen.stream import Bools, Floats
+
+FLAT_UV = 0.3
+_RAIL_UV = 900  # the smallest range of any known headset is 1,000 uV
+# An electrode is bad when a measure is above its floor in microvolts, and this many times the typical electrode's.
+_MEASURES = (("noisy", 40.0, 5.0), ("noisy", 15.0, 5.0), ("mains", 40.0, 5.0))
+_POWER, _STEP, _MAINS, _OWN = range(4)
+_FLOORS = np.array([[floor**2] for _, floor, _ in _MEASURES], np.float32)
+_PER_SAMPLE = np.array([[1 / RATE_HZ], [1 / RATE_HZ], [1], [1 / RATE_HZ]], np.float32)
+
+
+class Quality:
+    """Keeps four mean squares for each electrode and hop.
+
+    Three are taken against the median electrode, so that neither the amplifier's reference nor one wild electrode
+    moves them: of the signal, of its steps, and of the mains. The fourth is of the signal as it came.
+    """
+
+    def __init__(self, electrodes: tuple[Electrode, ...], hops: int) -> None:
+        self._electrodes = electrodes
+        self._measures = np.zeros((hops, 4, len(electrodes)), np.float32)
+        self._lost: deque[dict[int, str]] = deque(maxlen=hops)
+        self._shared = np.zeros((len(electrodes), 2))
+        self._count = 0
+
+    def add(self, filtered: Floats, lost: dict[int, str], lost_mask: Bools | None, raw: Floats) -> None:
+        """Take one hop from the filter, with what `repair` found in the raw one."""
+        self._lost.append({index: self._name(index, why, raw) for index, why in lost.items()})
+        live = filtered if lost_mask is None or lost_mask.all() else filtered[:, ~lost_mask]
+        ordered, middle = np.sort(live, axis=1), live.shape[1] // 2
+        centred = filtered - (ordered[:, middle, None] + ordered[:, -middle - 1, None]) / 2
+        signal = centred[:RATE_HZ]
+        measures = self._measures[self._count % len(self._measures)]
+        for row, values in enumerate((signal, signal[1:] - signal[:-1], centred[RATE_HZ:], filtered[:RATE_HZ])):
+            np.einsum("ij,ij->j", values, values, out=measures[row])
+        measures *= _PER_SAMPLE
+        self._count += 1
+
+    def rescale(self, factor: float) -> None:
+        self._measures *= factor**2
+
+    def amplitude(self) -> tuple[float, float] | None:
+        """The RMS of the typical live electrode, and of its steps. None if none is live."""
+        live = np.delete(self._measures.mean(axis=0), list(self._lost_in_window()), axis=1)
+        if not live.size:
+            return None
+        power, step = np.sqrt(np.median(live[[_POWER, _STEP]], axis=1)).tolist()
+        return power, step
+
+    def mains_uv(self) -> float:
+        """The RMS of the mains on the typical electrode in the latest window."""
+        return float(np.sqrt(np.median(self._measures[:, _MAINS])))
+
+    def bad(self, window: Floats) -> dict[int, str]:
+        """The reason for each bad electrode of a (samples, electrodes) window."""
+        bad = self._lost_in_window()
+        measures = self._measures.mean(axis=0)
+        measures[_POWER] = self._measures[:, _POWER].min(axis=0)  # a blink passes, and a loose electrode does not
+        silent = np.flatnonzero(measures[_OWN] < FLAT_UV**2).tolist()
+        bad = dict.fromkeys(silent, "flat") | bad
+        if (measures[:_OWN] > _FLOORS).any() and len(bad) < len(self._electrodes):
+            typical = np.median(np.delete(measures, list(bad), axis=1), axis=1)
+            for row, (reason, floor, ratio) in enumerate(_MEASURES):
+                limit = max(floor**2, ratio**2 * typical[row])
+                bad |= {index: reason for index in np.flatnonzero(measures[row] > limit).tolist() if index not in bad}
+        if reference := [index for index in silent if self._is_reference(index, bad, window)]:
+            del bad[reference[0]]
+        return bad
+
+    def _lost_in_window(self) -> dict[int, str]:
+        return {index: why for hop in self._lost for index, why in hop.items()}
+
+    def _name(self, index: int, why: str, raw: Floats) -> str:
+        at_rail = why == "flat" and abs(raw[0, index]) * self._electrodes[index].microvolts_per_unit > _RAIL_UV
+        return "railed" if at_rail else why
+
+    def _is_reference(self, index: int, bad: dict[int, str], window: Floats) -> bool:
+        """Tell the amplifier's reference, whose true signal is silence, from a dead electrode.
+
+        What all electrodes have in common reaches a dead one's site too, but is absent at the reference.
+        """
+        good = tuple(other for other in range(len(self._electrodes)) if other not in bad)
+        if self._electrodes[index].is_reference:
+            return True
+        if bad[index] != "flat" or len(good) < 7 or len(bad) > 3:
+            return False
+        steps = np.diff(window[:, good], axis=0)
+        common, expected = steps.mean(axis=1), steps @ _weights(self._electrodes, good, index)
+        self._shared[index] = 0.95 * self._shared[index] + (expected @ common, common @ common)
+        shared, power = self._shared[index]
+        on_midline = abs(self._electrodes[index].position[0]) < 0.1  # where references usually are
+        return bool(abs(shared) < (0.75 if on_midline else 0.35) * power)
+
+
+@lru_cache(maxsize=64)
+def _weights(electrodes: tuple[Electrode, ...], good: tuple[int, ...], index: int) -> Floats:
+    positions = np.array([electrode.position for electrode in electrodes])
+    weights: Floats = spline_matrix(positions[list(good)], positions[[index]])[0]
+    return weights

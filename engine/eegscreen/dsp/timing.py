@@ -1,0 +1,56 @@
+"""Find small gaps and a wrong rate from the timestamps, in spite of jitter."""
+
+from collections import deque
+from itertools import pairwise
+from statistics import median
+
+import numpy as np
+
+from eegscreen.window import WINDOW_HOPS
+from eegscreen.stream import Floats
+
+MAX_RATE_ERROR = 0.03
+GAP_SECONDS = 0.06
+_REMEMBERED_HOPS = 12
+
+
+class Timing:
+    """Follows each sample's lateness: its timestamp less the time that its count and the declared rate imply.
+
+    Delays and bunching only make a sample late, and pass. Lost samples make every later one late. So the least
+    lateness in each hop shows the true clock, and the spread within a hop shows this sender's jitter.
+    """
+
+    def __init__(self, rate_hz: float, hop: int) -> None:
+        self._rate_hz = rate_hz
+        self._ramp = np.arange(hop) / rate_hz
+        self._hop_seconds = hop / rate_hz
+        self._least: deque[float] = deque(maxlen=_REMEMBERED_HOPS)
+        self._spreads: deque[float] = deque(maxlen=_REMEMBERED_HOPS)
+        self._elapsed = self._latest = 0.0
+        self.measured_rate_hz = rate_hz
+
+    def restart(self) -> None:
+        self._least.clear()
+
+    def add(self, timestamps: Floats) -> None:
+        lateness = timestamps - self._ramp
+        least = float(lateness.min())
+        self._least.append(least - self._elapsed)
+        self._spreads.append(float(lateness.max()) - least)
+        self._latest = float(lateness[-1]) - self._elapsed
+        self._elapsed += self._hop_seconds
+
+    def fault(self) -> str | None:
+        """What is wrong with the latest window. The hop before it counts too, while the filters settle."""
+        least = list(self._least)
+        if max(*least, self._latest) - min(least) <= GAP_SECONDS:
+            return None
+        drift = median(after - before for before, after in pairwise(least))
+        jitter = max(median(self._spreads) - abs(drift), 0)
+        self.measured_rate_hz = self._rate_hz / max(1 + drift / self._hop_seconds, 1e-3)
+        if abs(drift) > MAX_RATE_ERROR + jitter / len(least):
+            return "wrong_rate"
+        level = [value - drift * hop for hop, value in enumerate(least)][-WINDOW_HOPS - 1 :]
+        latest = self._latest - drift * len(least)
+        return "gap" if max(latest, *level) - min(level) > GAP_SECONDS + 1.5 * jitter else None

@@ -1,0 +1,8 @@
+"""The methods, in torch. Only training and the GPU back ends import these modules."""
+
+METHODS = {
+    "f-ndd": "eegscreen.models.f_ndd",
+}
+"""Each module has a frozen dataclass `Architecture` and a `Network(electrodes, members, architecture)`."""
+
+DEFAULT_METHOD = "f-ndd"

@@ -1,0 +1,51 @@
+"""What recordings from a known set-up look like, and how far a new one lies from them."""
+
+from dataclasses import dataclass
+from functools import cache
+from math import isqrt
+
+import numpy as np
+
+from eegscreen.stream import Floats, Ints
+from eegscreen.window import BANDS_HZ
+
+
+@dataclass(frozen=True, eq=False)
+class Norms:
+    centre: Floats
+    """The mean of the distinct features."""
+    whitening: Floats
+    """The inverse square root of their shrunk covariance."""
+    limit: float
+    """The distance above which a recording is unfamiliar."""
+    band_mean: Floats
+    """(electrodes, bands): the log power of healthy people."""
+    band_spread: Floats
+
+    def distance(self, features: Floats) -> float:
+        """The Mahalanobis distance of a recording's mean features, per feature."""
+        return float(np.sqrt(np.mean(((distinct(features) - self.centre) @ self.whitening) ** 2)))
+
+    def band_z(self, features: Floats) -> Floats:
+        return (band_powers(features) - self.band_mean) / self.band_spread
+
+
+def band_powers(features: Floats) -> Floats:
+    """(..., electrodes, bands)"""
+    electrodes = _electrodes(features.shape[-1])
+    return features[..., : electrodes * len(BANDS_HZ)].reshape(*features.shape[:-1], electrodes, len(BANDS_HZ))
+
+
+def distinct(features: Floats) -> Floats:
+    """The band powers, and each correlation once."""
+    return features[..., _distinct_columns(_electrodes(features.shape[-1]))]
+
+
+def _electrodes(features: int) -> int:
+    return (isqrt(len(BANDS_HZ) ** 2 + 4 * features) - len(BANDS_HZ)) // 2
+
+
+@cache
+def _distinct_columns(electrodes: int) -> Ints:
+    above = np.triu(np.ones((electrodes, electrodes), bool), 1).ravel()
+    return np.flatnonzero(np.concatenate([np.ones(electrodes * len(BANDS_HZ), bool), above]))

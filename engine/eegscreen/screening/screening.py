@@ -1,0 +1,73 @@
+"""One person on one stream, from the first window to exactly one verdict."""
+
+from collections import Counter
+
+from eegscreen.screening.evidence import Evidence
+from eegscreen.screening.rule import MAX_CLEAN_SECONDS, MAX_SECONDS, Rule, Verdict
+from eegscreen.window import WINDOW_HOPS, Scores, Window
+
+MAX_SILENCE_SECONDS = 10
+"""After this long without a head under the cap, the cap may be on another."""
+
+
+class Screening:
+    """The verdict depends on the windows alone, never on when they arrived."""
+
+    def __init__(self, rule: Rule, electrodes: int, *, full_length: bool = False, after: float | None = None) -> None:
+        """`electrodes` counts the stream's. A `full_length` screening never stops early, as a reference needs.
+
+        `after` is how far into the stream it starts: a window that reaches back before that is not this person's.
+        """
+        self.rule = rule
+        self.evidence = Evidence()
+        self.verdict: Verdict | None = None
+        self.timeline: list[tuple[float, float | None]] = []
+        """Seconds since the start, and the score, for each window."""
+        self.rejected: Counter[str] = Counter()
+        self.bad: Counter[tuple[str, str]] = Counter()
+        """The number of windows for each electrode and reason."""
+        self.interpolated: Counter[str] = Counter()
+        self._electrodes, self._full_length = electrodes, full_length
+        self._start = after
+        self._last_contact: float | None = None
+
+    def add(self, window: Window, scores: Scores | None) -> Verdict | None:
+        """Returns the verdict if this window brought it."""
+        if self.verdict or window.rejected == "outside_condition":
+            return None
+        if self._start is None:
+            self._start = window.seconds - WINDOW_HOPS
+        elapsed = window.seconds - self._start
+        if elapsed < WINDOW_HOPS:
+            return None
+        self.timeline.append((elapsed, self.rule.score(scores.logits) if scores else None))
+        self.bad.update(window.bad.items())
+        if scores:
+            self.evidence.add(window.seconds, scores)
+            self.interpolated.update(window.interpolated)
+        else:
+            self.rejected[window.rejected or "shed"] += 1
+        if self._cap_is_off(window, clean=scores is not None):
+            return self.interrupt()
+        if len(self.timeline) + WINDOW_HOPS > MAX_SECONDS:
+            return self.finish()
+        if scores and (not self._full_length or self.evidence.clean_seconds >= MAX_CLEAN_SECONDS):
+            self.verdict = self.rule.verdict(self.evidence, last_chance=False)
+        return self.verdict
+
+    def finish(self) -> Verdict:
+        """No more signal will come: decide on what there is."""
+        self.verdict = self.verdict or self.rule.verdict(self.evidence, last_chance=True)
+        assert self.verdict
+        return self.verdict
+
+    def interrupt(self) -> Verdict:
+        self.verdict = self.verdict or Verdict("inconclusive", "interrupted")
+        return self.verdict
+
+    def _cap_is_off(self, window: Window, clean: bool) -> bool:
+        """A fault stays in the windows for three hops after it has passed. Before a first clean window, wait."""
+        faulty = 2 * len(window.bad) > self._electrodes or window.rejected in ("flat", "movement", "muscle")
+        if clean or (self._last_contact is not None and not faulty):
+            self._last_contact = window.seconds
+        return self._last_contact is not None and window.seconds - self._last_contact > MAX_SILENCE_SECONDS + WINDOW_HOPS

@@ -1,0 +1,22 @@
+"""The other files of a recording that is stored in several."""
+
+from pathlib import Path, PureWindowsPath
+
+from eegscreen.errors import EegscreenError
+
+
+def companion(header: Path, declared: str, suffix: str) -> Path | None:
+    """The file beside the header that it names or, where they were renamed together, the one with its own name."""
+    beside = sorted(header.parent.iterdir())
+    for name in (PureWindowsPath(declared).name, header.stem + (PureWindowsPath(declared).suffix or suffix)):
+        found = [file for file in beside if file.name.casefold() == name.casefold() and file.is_file()]
+        if found:
+            return max(found, key=lambda file: file.name == name)
+    return None
+
+
+def data_file(header: Path, declared: str, suffix: str) -> Path:
+    """The declared name stays out of the message: in a renamed file it is often still the person's."""
+    if found := companion(header, declared, suffix):
+        return found
+    raise EegscreenError(f"Its data file is missing. Put {header.stem}{suffix} in the same folder.")

@@ -1,0 +1,94 @@
+"""A BIDS dataset, labelled by a column of its `participants.tsv`."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from eegscreen.errors import EegscreenError, explain
+from eegscreen.tables import read_table
+from eegscreen_offline.cohorts.cohort import Cohort, Entry, Eyes, Selection
+from eegscreen_offline.cohorts.labels import label_headings, label_rows
+
+_PARTICIPANTS = "participants.tsv"
+_SUFFIXES = (".edf", ".bdf", ".vhdr", ".set")
+_EYES: dict[Eyes, str] = {"closed": r"(rest\w*)?ec|\w*closed?\w*", "open": r"(rest\w*)?eo|\w*open\w*"}
+
+
+class _About(BaseModel):
+    """The part of `dataset_description.json` that gives credit."""
+
+    Name: str = ""
+    Authors: list[str] | str = ""
+    DatasetDOI: str = ""
+    License: str = ""
+
+
+def holds(path: Path) -> bool:
+    return (path / _PARTICIPANTS).is_file()
+
+
+def read(path: Path, selection: Selection) -> Cohort:
+    table = read_table(path / _PARTICIPANTS, ["participant_id"])
+    if (column := table.column(*label_headings(selection))) is None:
+        raise EegscreenError(
+            f"{_PARTICIPANTS} has no column {selection.label_column or 'label'!r}. "
+            f"Choose one of {', '.join(repr(name[:30]) for name in table.header[1:40])} with --label-column."
+        )
+    recordings, person_column = _recordings(path, selection.task), table.column("participant_id")
+    entries, left_out, listed = [], [], set()
+    for row, depressed in label_rows(table, column, selection).items():
+        listed.add(person := "sub-" + row.cell(person_column).removeprefix("sub-"))
+        if depressed is None:
+            left_out.append(f"{person} is labelled neither depressed nor healthy.")
+        elif person not in recordings:
+            left_out.append(f"{person} has no EEG recording of this task.")
+        else:
+            entries += [Entry(_fetched(file), person, depressed, _eyes(file)) for file in recordings[person]]
+    left_out += [f"{person} is not in {_PARTICIPANTS}." for person in recordings if person not in listed]
+    about = _about(path / "dataset_description.json")
+    authors = about.Authors if isinstance(about.Authors, str) else ", ".join(about.Authors)
+    credit = "; ".join(filter(None, (authors, about.DatasetDOI, about.License)))
+    return Cohort(about.Name or path.resolve().name, tuple(entries), credit, tuple(left_out))
+
+
+def _recordings(root: Path, task: str | None) -> dict[str, list[Path]]:
+    """By person. Tasks that differ only in the eyes go together; among others the user must choose."""
+    files = sorted(file for folder in ("sub-*", "sub-*/ses-*") for file in root.glob(f"{folder}/eeg/sub-*_eeg.*"))
+    files = [file for file in files if file.suffix.lower() in _SUFFIXES]
+    tasks = sorted({_entity(file, "task") for file in files})
+    if task:
+        files = [file for file in files if _entity(file, "task").casefold() == task.casefold().removeprefix("task-")]
+    if tasks and (not files if task else len({(_eyes_in(name) and "eyes") or name for name in tasks}) > 1):
+        raise EegscreenError(f"The dataset has the tasks {', '.join(tasks)}. Choose one of them with --task.")
+    recordings = defaultdict(list)
+    for file in files:
+        recordings[file.relative_to(root).parts[0]].append(file)
+    return dict(recordings)
+
+
+def _entity(file: Path, key: str) -> str:
+    return next((part.partition("-")[2] for part in file.stem.split("_") if part.startswith(f"{key}-")), "")
+
+
+def _eyes(file: Path) -> Eyes | None:
+    return _eyes_in(_entity(file, "task")) or _eyes_in(_entity(file, "acq"))
+
+
+def _eyes_in(name: str) -> Eyes | None:
+    found = [eyes for eyes, pattern in _EYES.items() if re.fullmatch(pattern, name.lower())]
+    return found[0] if len(found) == 1 else None
+
+
+def _fetched(file: Path) -> Path:
+    if not file.exists():
+        raise EegscreenError(f"{file.name} is a link to data that is not there. Fetch it, as with `datalad get`.")
+    return file
+
+
+def _about(file: Path) -> _About:
+    try:
+        return _About.model_validate_json(file.read_text("utf-8-sig", "replace")) if file.is_file() else _About()
+    except ValidationError as error:
+        raise EegscreenError(f"{file.name} is not valid ({explain(error)}). Correct it.") from None

@@ -1,0 +1,68 @@
+"""From the values in a label column to depressed or healthy."""
+
+import operator
+import re
+from collections.abc import Callable
+
+from eegscreen.errors import EegscreenError
+from eegscreen.tables import Row, Table, number
+from eegscreen_offline.cohorts.cohort import Selection
+
+LABEL_HEADINGS = ("label", "diagnosis", "group", "class")
+
+_DEPRESSED = ("depressed", "depression", "mdd", "patient", "positive", "yes", "true", "1")
+_HEALTHY = ("healthy", "control", "healthy control", "hc", "h", "negative", "no", "false", "0")
+_COMPARISONS: dict[str, Callable[[float, float], bool]] = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "\u2265": operator.ge,
+    "\u2264": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_COMPARISON = re.compile(rf"\s*({'|'.join(_COMPARISONS)})(.*)", re.DOTALL)
+_REMEDY = "Say which values mean what with --depressed and --healthy."
+
+
+def label_headings(selection: Selection, usual: tuple[str, ...] = LABEL_HEADINGS) -> tuple[str, ...]:
+    return (selection.label_column,) if selection.label_column else usual
+
+
+def label_rows(table: Table, column: int | None, selection: Selection) -> dict[Row, bool | None]:
+    """Whether each row is depressed. None is for a row with no value, or with one that the user chose neither way."""
+    for flag, chosen in (("--depressed", selection.depressed), ("--healthy", selection.healthy)):
+        if chosen and not any(_matches(row.cell(column), chosen) for row in table.rows):
+            values = sorted({row.cell(column)[:30] for row in table.rows} - {""})
+            raise EegscreenError(f"No label in {table.name} matches {flag} {','.join(chosen)}. It has {values[:12]}.")
+    return {row: _label(f"{table.name}, row {row.number}", row.cell(column), selection) for row in table.rows}
+
+
+def _label(where: str, value: str, selection: Selection) -> bool | None:
+    depressed, healthy = _matches(value, selection.depressed), _matches(value, selection.healthy)
+    if depressed and healthy:
+        raise EegscreenError(f"{where}: {value[:40]!r} matches both --depressed and --healthy. Narrow one of them.")
+    if depressed or healthy:
+        return depressed
+    if not value or (selection.depressed and selection.healthy):
+        return None
+    if any(map(_COMPARISON.match, selection.depressed + selection.healthy)):
+        if number(value) is not None:
+            return bool(selection.healthy)  # the other side of a single threshold
+    elif not selection.depressed and _matches(value, _DEPRESSED):
+        return True
+    elif not selection.healthy and _matches(value, _HEALTHY):
+        return False
+    raise EegscreenError(f"{where}: it is not known whether {value[:40]!r} means depressed or healthy. {_REMEDY}")
+
+
+def _matches(value: str, choices: tuple[str, ...]) -> bool:
+    return bool(value) and any(_matches_one(value, choice) for choice in choices)
+
+
+def _matches_one(value: str, choice: str) -> bool:
+    amount = number(value)
+    if comparison := _COMPARISON.match(choice):
+        if (threshold := number(comparison[2])) is None:
+            raise EegscreenError(f"{choice!r} does not compare with a number. Write it like '>=13'.")
+        return amount is not None and _COMPARISONS[comparison[1]](amount, threshold)
+    return value.casefold().split() == choice.casefold().split() or (amount is not None and amount == number(choice))

@@ -1,0 +1,49 @@
+"""Recognise a cohort's layout, and check what holds for all of them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from eegscreen.errors import EegscreenError
+from eegscreen_offline.cohorts import bids, file_list, modma, mumtaz
+from eegscreen_offline.cohorts.cohort import Cohort, Entry, Selection
+
+LAYOUTS = (
+    (bids.holds, bids.read),
+    (file_list.holds, file_list.read),
+    (mumtaz.holds, mumtaz.read),
+    (modma.holds, modma.read),
+)
+_DEFAULTS = Selection()
+
+
+def read_cohort(path: Path, selection: Selection = _DEFAULTS) -> Cohort:
+    """List a cohort's recordings with their people and labels. No recording is opened."""
+    try:
+        path.stat()
+        if not (read := next((read for holds, read in LAYOUTS if holds(path)), None)):
+            raise EegscreenError(
+                f"{path} is not a cohort. Give a Mumtaz or MODMA folder, a BIDS folder with participants.tsv, "
+                "or a CSV or xlsx list with the columns file, person and label."
+            )
+        return _checked(read(path, selection))
+    except OSError as error:
+        raise EegscreenError(f"Cannot read {error.filename or path}: {error.strerror}. Check the path.") from None
+
+
+def _checked(cohort: Cohort) -> Cohort:
+    """Each person has one label and each file one person, or a split by person would leak."""
+    labels: dict[str, bool] = {}
+    files: dict[Path, Entry] = {}
+    left_out = list(cohort.left_out)
+    for entry in cohort.entries:
+        if labels.setdefault(entry.person, entry.depressed) != entry.depressed:
+            raise EegscreenError(
+                f"{entry.person!r} is labelled both depressed and healthy. Give each person one label."
+            )
+        if (first := files.setdefault(entry.path.resolve(), entry)) is not entry:
+            if replace(first, path=entry.path) != entry:
+                raise EegscreenError(f"{entry.path.name} is listed twice, with another person or eyes. Keep one row.")
+            left_out.append(f"{entry.path.name} is listed twice, and is used once.")
+    if not files:
+        raise EegscreenError(" ".join([f"{cohort.name} has no labelled recordings to use.", *left_out[:3]]))
+    return replace(cohort, entries=tuple(files.values()), left_out=tuple(left_out))

@@ -1,0 +1,30 @@
+"""The one training loop."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+
+def optimise(
+    module: nn.Module,
+    loss: Callable[[], Tensor],
+    steps: int,
+    tick: Callable[[], None],
+    rate: float = 3e-3,
+    decay: float = 0.01,
+) -> None:
+    """AdamW on a cosine schedule, after which the module is frozen.
+
+    The number of steps is fixed beforehand, so no held-out person ever chooses an epoch.
+    """
+    module.train().requires_grad_(True)
+    optimiser = torch.optim.AdamW(module.parameters(), lr=rate, weight_decay=decay, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()
+        tick()
+    module.eval().requires_grad_(False)

@@ -1,0 +1,128 @@
+"""Run a cohort through the serving signal path, and drop recordings that occur twice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import islice
+
+import numpy as np
+
+from eegscreen.channels.montage import Setup
+from eegscreen.dsp.condition import Condition
+from eegscreen.dsp.path import SignalPath
+from eegscreen.dsp.settings import SignalSettings
+from eegscreen.errors import EegscreenError
+from eegscreen.screening.rule import MAX_SECONDS
+from eegscreen.sources.files import read_recording
+from eegscreen.stream import Floats
+from eegscreen.window import WINDOW_SAMPLES, Window
+from eegscreen_offline.cohorts.cohort import Cohort, Entry
+
+_SAME_SIGNAL = 0.98  # correlation between two 4 s traces
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """One recording's windows, with the facts about it that the audit needs."""
+
+    entry: Entry
+    windows: tuple[Window, ...]
+    """All of them, without their samples."""
+    clean: Floats
+    """(windows, electrodes, samples) of those not rejected, in order."""
+    electrodes: int
+    channels: int
+    rate_hz: float
+    recorded: date | None
+    mains_uv: float
+
+
+@dataclass(frozen=True, eq=False)
+class CohortWindows:
+    name: str
+    credit: str
+    settings: SignalSettings
+    condition: Condition | None
+    recordings: tuple[Recorded, ...]
+    duplicates: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    extrapolated: tuple[str, ...] = ()
+    """The bundle's electrodes that some recordings lack."""
+
+    def only(self, keep: Callable[[Entry], bool]) -> "CohortWindows":
+        return replace(self, recordings=tuple(recorded for recorded in self.recordings if keep(recorded.entry)))
+
+    def labels(self) -> dict[str, bool]:
+        """Whether each person is depressed, in a fixed order."""
+        return dict(sorted((recorded.entry.person, recorded.entry.depressed) for recorded in self.recordings))
+
+
+def cut_windows(
+    cohort: Cohort,
+    settings: SignalSettings,
+    setup: Setup,
+    condition: Condition | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> CohortWindows:
+    """The first windows of each recording, as many as a screening could use. An unreadable file is left out."""
+    recordings, left_out, missing = [], list(cohort.left_out), set[str]()
+    for done, entry in enumerate(cohort.entries, 1):
+        try:
+            recording = read_recording(entry.path)
+            path = SignalPath(recording.description, settings, setup, condition or entry.condition)
+            windows = list(islice((w for w in path.read(recording) if w.rejected != "outside_condition"), MAX_SECONDS))
+        except EegscreenError as error:
+            left_out.append(f"{entry.path.name}: {error}")
+            continue
+        clean = [window.samples for window in windows if window.samples is not None]
+        missing.update(path.best.interpolated)
+        recordings.append(
+            Recorded(
+                entry,
+                tuple(replace(window, samples=None) for window in windows),
+                np.array(clean, np.float32).reshape(-1, len(settings.electrodes), WINDOW_SAMPLES),
+                len(path.channels.electrodes),
+                len(recording.description.channels),
+                recording.description.rate_hz,
+                recording.recorded,
+                path.quality.mains_uv(),
+            )
+        )
+        progress(done, len(cohort.entries))
+    if not any(len(recorded.clean) for recorded in recordings):
+        why = left_out[-1] if left_out else "Every window was rejected, or lay outside the condition."
+        raise EegscreenError(f"No recording of the cohort gave a clean window. {why}")
+    distinct, duplicates = drop_duplicates(recordings)
+    used = condition or recordings[0].entry.condition
+    extrapolated = tuple(site for site in settings.electrodes if site in missing)
+    return CohortWindows(cohort.name, cohort.credit, settings, used, distinct, duplicates, tuple(left_out), extrapolated)
+
+
+def drop_duplicates(recordings: Sequence[Recorded]) -> tuple[tuple[Recorded, ...], tuple[str, ...]]:
+    """Two people who share a signal are one person, so no fold can train on one and test on the other.
+
+    If their labels differ, neither label can be trusted and both people go.
+    """
+    traces = [np.diff(recorded.clean[:, 0]) for recorded in recordings]
+    traces = [trace / (np.linalg.norm(trace, axis=1, keepdims=True) + 1e-9) for trace in traces]
+    probes = [trace[:: len(trace) // 3 + 1] for trace in traces]
+    person = {recorded.entry.person: recorded.entry.person for recorded in recordings}
+    dropped, notes = set[int](), []
+    for later, second in enumerate(recordings):
+        for earlier, first in enumerate(recordings[:later]):
+            pairs = (probes[earlier] @ traces[later].T, probes[later] @ traces[earlier].T)
+            if earlier in dropped or max(pair.max(initial=0) for pair in pairs) < _SAME_SIGNAL:
+                continue
+            dropped.add(later)
+            old, new = person[second.entry.person], person[first.entry.person]
+            person = {name: new if merged == old else merged for name, merged in person.items()}
+            differ = " Their labels differ, so both people are left out." * (first.entry.depressed != second.entry.depressed)
+            notes.append(f"{second.entry.path.name} repeats {first.entry.path.name}.{differ}")
+            break
+    labels = {(person[recorded.entry.person], recorded.entry.depressed) for recorded in recordings}
+    kept = (
+        replace(recorded, entry=replace(recorded.entry, person=name))
+        for index, recorded in enumerate(recordings)
+        if index not in dropped and (name := person[recorded.entry.person], not recorded.entry.depressed) not in labels
+    )
+    return tuple(kept), tuple(notes)
