@@ -1,13 +1,16 @@
 """The errors that users are meant to read."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # the GPU checks run without pydantic
+    from pydantic import ValidationError
 
 
 class EegscreenError(Exception):
     """Bad input or a bad set-up. The message names the cause and the remedy, and is shown with no traceback."""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """Say which fields are wrong and why, without their values, which may be secrets or health data."""
     problems = (
         f"{'.'.join(map(str, problem['loc']))[:80]}: {problem['msg']}".removeprefix(": ").replace("Value error, ", "")

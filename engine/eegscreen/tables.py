@@ -97,7 +97,7 @@ def text_encoding(data: bytes) -> str | None:
     from charset_normalizer import from_bytes
 
     match = from_bytes(data, preemptive_behaviour=False).best()
-    return match and {"ascii": "utf_8"}.get(match.encoding, match.encoding)
+    return {"ascii": "utf_8"}.get(match.encoding, match.encoding) if match else None
 
 
 def delimiter(lines: Sequence[str]) -> str:

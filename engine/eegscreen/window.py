@@ -1,7 +1,7 @@
 """What the signal path gives a model, and what the model gives back."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from eegscreen.stream import Floats
 
@@ -11,6 +11,7 @@ WINDOW_HOPS = 4
 WINDOW_SAMPLES = WINDOW_HOPS * RATE_HZ
 BANDS_HZ = {"delta": (0.5, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
 DEVIATIONS = ("structural", "distributional")
+Eyes = Literal["closed", "open"]
 
 
 @dataclass(slots=True)

@@ -6,14 +6,20 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from eegscreen.dsp.condition import Condition
 from eegscreen.errors import EegscreenError, explain
+from eegscreen.sources.files.bids_sidecars import read_events
 from eegscreen.tables import read_table
-from eegscreen_offline.cohorts.cohort import Cohort, Entry, Eyes, Selection
+from eegscreen.window import Eyes
+from eegscreen_offline.cohorts.cohort import Cohort, Entry, Selection
 from eegscreen_offline.cohorts.labels import label_headings, label_rows
 
 _PARTICIPANTS = "participants.tsv"
 _SUFFIXES = (".edf", ".bdf", ".vhdr", ".set")
 _EYES: dict[Eyes, str] = {"closed": r"(rest\w*)?ec|\w*closed?\w*", "open": r"(rest\w*)?eo|\w*open\w*"}
+_EYES_EVENTS: dict[Eyes, str] = {"closed": r"eyes?[\W_]*closed?(:.*)?", "open": r"eyes?[\W_]*open(ed)?(:.*)?"}
+_EYES_CODES: dict[str, dict[Eyes, str]] = {"ds003478": {"closed": r"1?[135](\.0)?", "open": r"1?[246](\.0)?"}}
+"""The event values of datasets that are known by their DOI or folder."""
 
 
 class _About(BaseModel):
@@ -37,6 +43,9 @@ def read(path: Path, selection: Selection) -> Cohort:
             f"Choose one of {', '.join(repr(name[:30]) for name in table.header[1:40])} with --label-column."
         )
     recordings, person_column = _recordings(path, selection.task), table.column("participant_id")
+    about = _about(path / "dataset_description.json")
+    known_as = f"{about.DatasetDOI} {path.resolve().name}"
+    events = next((codes for dataset, codes in _EYES_CODES.items() if dataset in known_as), _EYES_EVENTS)
     entries, left_out, listed = [], [], set()
     for row, depressed in label_rows(table, column, selection).items():
         listed.add(person := "sub-" + row.cell(person_column).removeprefix("sub-"))
@@ -45,9 +54,9 @@ def read(path: Path, selection: Selection) -> Cohort:
         elif person not in recordings:
             left_out.append(f"{person} has no EEG recording of this task.")
         else:
-            entries += [Entry(_fetched(file), person, depressed, _eyes(file)) for file in recordings[person]]
+            for file in map(_fetched, recordings[person]):
+                entries += [Entry(file, person, depressed, *part) for part in _parts(file, events)]
     left_out += [f"{person} is not in {_PARTICIPANTS}." for person in recordings if person not in listed]
-    about = _about(path / "dataset_description.json")
     authors = about.Authors if isinstance(about.Authors, str) else ", ".join(about.Authors)
     credit = "; ".join(filter(None, (authors, about.DatasetDOI, about.License)))
     return Cohort(about.Name or path.resolve().name, tuple(entries), credit, tuple(left_out))
@@ -72,8 +81,16 @@ def _entity(file: Path, key: str) -> str:
     return next((part.partition("-")[2] for part in file.stem.split("_") if part.startswith(f"{key}-")), "")
 
 
-def _eyes(file: Path) -> Eyes | None:
-    return _eyes_in(_entity(file, "task")) or _eyes_in(_entity(file, "acq"))
+def _parts(file: Path, events: dict[Eyes, str]) -> list[tuple[Eyes | None, Condition | None]]:
+    """The whole recording or, where its events tell when the eyes were closed and open, each of those parts."""
+    if named := _eyes_in(_entity(file, "task")) or _eyes_in(_entity(file, "acq")):
+        return [(named, None)]
+    texts = sorted({event.text for event in read_events(file)})
+    markers = {
+        eyes: tuple(text for text in texts if any(re.fullmatch(pattern, part) for part in text.lower().split("/")))
+        for eyes, pattern in events.items()
+    }
+    return [(eyes, Condition(markers=found)) for eyes, found in markers.items() if found] or [(None, None)]
 
 
 def _eyes_in(name: str) -> Eyes | None:

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from eegscreen.dsp.condition import Condition
-
-Eyes = Literal["closed", "open"]
+from eegscreen.window import Eyes
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from eegscreen.errors import EegscreenError
 from eegscreen.tables import heading_key, read_table
-from eegscreen_offline.cohorts.cohort import Cohort, Entry, Eyes, Selection
+from eegscreen.window import Eyes
+from eegscreen_offline.cohorts.cohort import Cohort, Entry, Selection
 from eegscreen_offline.cohorts.labels import label_headings, label_rows
 
 _FILE = ("file", "file name", "path", "file path", "recording")
 _PERSON = ("person", "person id", "participant", "participant id", "subject", "subject id")
-_EYES: dict[str, Eyes | None] = {"": None}
-_EYES |= dict.fromkeys(("closed", "eyesclosed", "ec"), "closed") | dict.fromkeys(("open", "eyesopen", "eo"), "open")
+_EYES: dict[str, Eyes | None] = {"": None, "closed": "closed", "ec": "closed", "open": "open", "eo": "open"}
 
 
 def holds(path: Path) -> bool:
@@ -32,14 +32,14 @@ def read(path: Path, selection: Selection) -> Cohort:
             raise EegscreenError(
                 f"{where} has no {'person' if row.cell(file) else 'file'}. Fill it in, or delete the row."
             )
-        if heading_key(row.cell(eyes)) not in _EYES:
+        if (state := heading_key(row.cell(eyes)).removeprefix("eyes")) not in _EYES:
             raise EegscreenError(f"{where}: eyes is {row.cell(eyes)[:40]!r}. Write closed or open, or leave it empty.")
         if depressed is None:
             left_out.append(f"{where} is labelled neither depressed nor healthy.")
         else:
             name = spellings.setdefault(_identity(row.cell(person)), row.cell(person))
             recording = _recording(where, path.parent, row.cell(file))
-            entries.append(Entry(recording, name, depressed, _EYES[heading_key(row.cell(eyes))]))
+            entries.append(Entry(recording, name, depressed, _EYES[state]))
     return Cohort(path.stem, tuple(entries), left_out=tuple(left_out))
 
 

@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from eegscreen.errors import EegscreenError
-from eegscreen_offline.cohorts.cohort import Cohort, Entry, Eyes, Selection
+from eegscreen.window import Eyes
+from eegscreen_offline.cohorts.cohort import Cohort, Entry, Selection
 
 CREDIT = "Mumtaz 2016, doi:10.6084/m9.figshare.4244171.v2, CC BY 4.0; diagnoses by that study's clinicians"
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from eegscreen.dsp.condition import Condition
 from eegscreen.errors import EegscreenError
 from eegscreen_offline.cohorts import bids, file_list, modma, mumtaz
 from eegscreen_offline.cohorts.cohort import Cohort, Entry, Selection
@@ -33,14 +34,14 @@ def read_cohort(path: Path, selection: Selection = _DEFAULTS) -> Cohort:
 def _checked(cohort: Cohort) -> Cohort:
     """Each person has one label and each file one person, or a split by person would leak."""
     labels: dict[str, bool] = {}
-    files: dict[Path, Entry] = {}
+    files: dict[tuple[Path, Condition | None], Entry] = {}
     left_out = list(cohort.left_out)
     for entry in cohort.entries:
         if labels.setdefault(entry.person, entry.depressed) != entry.depressed:
             raise EegscreenError(
                 f"{entry.person!r} is labelled both depressed and healthy. Give each person one label."
             )
-        if (first := files.setdefault(entry.path.resolve(), entry)) is not entry:
+        if (first := files.setdefault((entry.path.resolve(), entry.condition), entry)) is not entry:
             if replace(first, path=entry.path) != entry:
                 raise EegscreenError(f"{entry.path.name} is listed twice, with another person or eyes. Keep one row.")
             left_out.append(f"{entry.path.name} is listed twice, and is used once.")

@@ -10,8 +10,7 @@ from eegscreen.errors import EegscreenError
 from eegscreen.models.screener import Screener
 from eegscreen.screening.rule import Rule
 from eegscreen.stream import Floats
-from eegscreen.window import Scores
-from eegscreen_offline.cohorts.cohort import Eyes
+from eegscreen.window import Eyes, Scores
 from eegscreen_offline.training.fit_norms import fit_norms
 from eegscreen_offline.training.fit_rule import fit_rule
 from eegscreen_offline.training.methods import Method

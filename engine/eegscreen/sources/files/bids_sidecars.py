@@ -1,5 +1,6 @@
 """The `channels.tsv` and `events.tsv` files that go with a recording in a BIDS dataset."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from eegscreen.errors import EegscreenError
 from eegscreen.sources.files.pieces import UNREAD, Pieces
 from eegscreen.stream import Channel, Marker, Recording
 from eegscreen.tables import number, read_table
+
+_SPLICES = frozenset({"boundary", "New Segment"})  # the recording itself shows these, as gaps
 
 
 def with_sidecars(path: Path, recording: Recording) -> Recording:
@@ -17,9 +20,25 @@ def with_sidecars(path: Path, recording: Recording) -> Recording:
     if file := _sidecar(path, "channels"):
         channels = _channels(file, recording.description.channels)
         recording = replace(recording, description=replace(recording.description, channels=channels))
-    if file := _sidecar(path, "events"):
-        recording = replace(recording, markers=_events(file, pieces) or recording.markers)
-    return recording
+    rate_hz = pieces.description.rate_hz  # onsets count the stored samples, so they move with any gap
+    markers = tuple(e._replace(time=pieces.timeline.time(round(e.time * rate_hz, 2))) for e in read_events(path))
+    return replace(recording, markers=markers or recording.markers)
+
+
+def read_events(path: Path) -> Iterator[Marker]:
+    """The rows of a recording's `events.tsv`, if it has one. The text of each is `value/trial_type`."""
+    if not (file := _sidecar(path, "events")):
+        return
+    table = read_table(file, ["onset"])
+    onset, duration = table.column("onset"), table.column("duration")
+    names = table.column("value"), table.column("trial_type")
+    for row in filter(lambda row: row.cell(onset), table.rows):
+        start, seconds = number(row.cell(onset)), number(row.cell(duration) or "0")
+        if start is None or seconds is None:
+            raise EegscreenError(f"{file.name}, row {row.number}: the onset or duration is not a number. Correct it.")
+        text = "/".join(dict.fromkeys(filter(None, map(row.cell, names))))
+        if text and _SPLICES.isdisjoint(text.split("/")):
+            yield Marker(start, text, seconds)
 
 
 def _sidecar(path: Path, suffix: str) -> Path | None:
@@ -52,19 +71,3 @@ def _channels(file: Path, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
 
 def _kind(channel: Channel, declared: str) -> str:
     return channel.kind if channel.kind == UNREAD or not declared else declared
-
-
-def _events(file: Path, pieces: Pieces) -> tuple[Marker, ...]:
-    """Onsets count the stored samples, so they move with any gap. A marker's text is `trial_type/value`."""
-    table = read_table(file, ["onset"])
-    onset, duration = table.column("onset"), table.column("duration")
-    names = table.column("trial_type"), table.column("value")
-    markers = []
-    for row in filter(lambda row: row.cell(onset), table.rows):
-        start, seconds = number(row.cell(onset)), number(row.cell(duration) or "0")
-        if start is None or seconds is None:
-            raise EegscreenError(f"{file.name}, row {row.number}: the onset or duration is not a number. Correct it.")
-        text = "/".join(dict.fromkeys(filter(None, map(row.cell, names))))
-        if text and text.partition("/")[0] not in ("boundary", "New Segment"):
-            markers.append(Marker(pieces.timeline.time(round(start * pieces.description.rate_hz, 2)), text, seconds))
-    return tuple(markers)

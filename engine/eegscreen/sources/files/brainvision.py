@@ -45,9 +45,10 @@ def read(path: Path) -> Recording:
     def samples(start: int, stop: int) -> Floats:
         if common.get("dataorientation", "").upper() == "VECTORIZED":
             firsts = (dtype.itemsize * (channel * length + start) for channel in range(count))
-            return np.column_stack([read_values(data, dtype, first, stop - start) for first in firsts]) * gains
-        values = read_values(data, dtype, dtype.itemsize * count * start, count * (stop - start))
-        return values.reshape(-1, count) * gains
+            values = np.column_stack([read_values(data, dtype, first, stop - start) for first in firsts])
+        else:
+            values = read_values(data, dtype, dtype.itemsize * count * start, count * (stop - start))
+        return np.asarray(values.reshape(-1, count) * gains)
 
     marker_file = companion(path, common.get("markerfile", ""), ".vmrk")
     if common.get("markerfile") and not marker_file:

@@ -6,9 +6,12 @@ from eegscreen.errors import EegscreenError
 
 
 def companion(header: Path, declared: str, suffix: str) -> Path | None:
-    """The file beside the header that it names or, where they were renamed together, the one with its own name."""
+    """The file beside the header that has its name, or else the one that it names.
+
+    Renamed files still declare their old names, which by then may belong to another person's recording.
+    """
     beside = sorted(header.parent.iterdir())
-    for name in (PureWindowsPath(declared).name, header.stem + (PureWindowsPath(declared).suffix or suffix)):
+    for name in (header.stem + (PureWindowsPath(declared).suffix or suffix), PureWindowsPath(declared).name):
         found = [file for file in beside if file.name.casefold() == name.casefold() and file.is_file()]
         if found:
             return max(found, key=lambda file: file.name == name)

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -63,11 +64,17 @@ class _File:
                 file.seek(self.header_bytes + record * self.record_bytes + signal.first_byte)
                 yield file.read(signal.per_record * self.sample_bytes)
 
+    def read_records(self, first: int, last: int) -> NDArray[np.signedinteger[Any]]:
+        first_byte, count = self.header_bytes + first * self.record_bytes, last - first
+        data = read_values(self.path, np.uint8, first_byte, count * self.record_bytes)
+        return self.decode(data.tobytes()).reshape(count, -1)
+
     def decode(self, data: bytes) -> NDArray[np.signedinteger[Any]]:
         if self.sample_bytes == 2:
             return np.frombuffer(data, "<i2")
         # Overlapping 32-bit words, each with a sample in its top three bytes, so that the shift keeps the sign.
-        return np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=(3,)) >> 8
+        words: NDArray[np.int32] = np.ndarray(len(data) // 3, "<i4", b"\0" + data, strides=(3,))
+        return words >> 8
 
 
 def read(path: Path) -> Recording:
@@ -85,11 +92,11 @@ def read(path: Path) -> Recording:
         if signal.channel.label.lower() == "status" and signal.per_record == per_record and file.sample_bytes == 3:
             markers += trigger_markers(_status(file, signal), timeline)
 
+    read_records = lru_cache(maxsize=1)(file.read_records)  # some writers put a whole recording in one record
+
     def samples(start: int, stop: int) -> Floats:
-        first, last = start // per_record, -(-stop // per_record)
-        first_byte = file.header_bytes + first * file.record_bytes
-        data = read_values(path, np.uint8, first_byte, (last - first) * file.record_bytes)
-        records = file.decode(data.tobytes()).reshape(last - first, -1)
+        first = start // per_record
+        records = read_records(first, -(-stop // per_record))
         rows = np.zeros((len(signals), stop - start))
         for row, signal in zip(rows, signals, strict=True):
             if signal.per_record == per_record:
@@ -134,7 +141,7 @@ def _signal(block: bytes, index: int, count: int, first_byte: int) -> _Signal:
     """The header holds each field for all signals before the next field."""
     fields, start = {}, 0
     for name, width in _SIGNAL_FIELDS.items():
-        fields[name] = block[start + index * width :][:width]
+        fields[name] = block[start + index * width : start + (index + 1) * width]
         start += count * width
     channel = Channel(_text(fields["label"]), unit=_text(fields["unit"]))
     per_record = _whole_number(fields["samples per record"], "samples per record")

@@ -35,7 +35,7 @@ def read(path: Path) -> Recording:
     dtype, first_byte, width = np.dtype(_TYPES[version]), _HEADER.size + _CODE_BYTES * code_count, count + code_count
     if path.stat().st_size < first_byte + length * width * dtype.itemsize:
         raise truncated("it ends before the last sample in its header")
-    description = Description(path.stem, rate_hz, tuple(Channel(f"E{n + 1}", "EEG", "uV") for n in range(count)))
+    description = Description(path.stem, float(rate_hz), tuple(Channel(f"E{n + 1}", "EEG", "uV") for n in range(count)))
     microvolts = np.float64(range_uv / 2**bits if bits and range_uv else 1)
 
     def frames(start: int, stop: int) -> NDArray[Any]:

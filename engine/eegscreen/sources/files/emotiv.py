@@ -1,4 +1,4 @@
-"""The CSV files of EmotivPRO and of the older TestBench. Of the first line, which names the person, two fields are used."""
+"""The CSV files of EmotivPRO and of the older TestBench. The title, which often names the person, is not kept."""
 
 import re
 

@@ -105,7 +105,7 @@ def _open(path: Path) -> _File:
             if (layout := recognise(head)) and (found := _File(path, encoding, delimiter, layout)).eeg_columns:
                 return found
     raise EegscreenError(
-        f"It is not raw EEG as any of {', '.join(LAYOUTS)} writes it. Keep the file's header lines, or export it as EDF."
+        f"It is not raw EEG as any of {', '.join(LAYOUTS)} writes it. Keep its header lines, or export it as EDF."
     )
 
 
