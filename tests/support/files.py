@@ -45,6 +45,15 @@ def read_whole(path):
     return recording, samples, timestamps
 
 
+def replace_bytes(path, replacements):
+    data = path.read_bytes()
+    for old, new in replacements.items():
+        assert old in data
+        data = data.replace(old, new)
+    path.write_bytes(data)
+    return path
+
+
 def write_edf(path, signal, unit="uV", per_microvolt=1.0, record_seconds=None):
     """BDF if the extension says so."""
     import edfio

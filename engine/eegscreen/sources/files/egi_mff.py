@@ -1,5 +1,6 @@
 """EGI's MFF folders, through mffpy. `subject.xml` is never opened."""
 
+import warnings
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -53,10 +54,11 @@ def _xml(reader: Any, name: str) -> Any:
 
 def _is_readable(reader: Any, block: int) -> bool:
     try:
-        samples, _ = reader.get_physical_samples(channels=[_SIGNAL], block_slice=slice(block - 1, block))[_SIGNAL]
+        with warnings.catch_warnings(action="ignore", category=BytesWarning):
+            found = reader.get_physical_samples(channels=[_SIGNAL], block_slice=slice(block - 1, block))
     except ValueError:
         return False
-    return bool(samples.shape[1] == reader.block_sample_counts[_SIGNAL][block - 1])
+    return bool(found[_SIGNAL][0].shape[1] == reader.block_sample_counts[_SIGNAL][block - 1])
 
 
 def _positions(reader: Any) -> dict[int, Position]:

@@ -6,8 +6,9 @@ from eegscreen.channels.labels import site
 from eegscreen.sources.files.pieces import UNREAD
 from eegscreen.sources.files.text_layout import Layout
 from eegscreen.stream import Channel
+from eegscreen.tables import heading_key
 
-_MARKERS = ("MARKERVALUEINT", "MARKER")
+_MARKERS = ("markervalueint", "marker")
 
 
 def layout(head: list[list[str]]) -> Layout | None:
@@ -21,13 +22,13 @@ def layout(head: list[list[str]]) -> Layout | None:
 
 def _layout(header: list[list[str]], labels: list[str], prefix: str) -> Layout:
     rate = re.search(r"(?i)sampling(?: rate)?:\s*(?:eeg_)?(\d+)", " ".join(" ".join(row) for row in header))
-    keys = [label.upper().removeprefix(prefix) for label in labels]
+    keys = [heading_key(label.upper().removeprefix(prefix)) for label in labels]
     columns = {key: column for column, key in enumerate(keys)}
     markers = tuple(columns[key] for key in _MARKERS if key in columns)
     channels = {
-        column: Channel(label, "EEG", "uV") if site(key) else Channel(label, UNREAD)
+        column: Channel(label, "EEG", "uV") if site(key.upper()) else Channel(label, UNREAD)
         for column, (label, key) in enumerate(zip(labels, keys, strict=True))
-        if key and key != "TIMESTAMP" and column not in markers
+        if key and key != "timestamp" and column not in markers
     }
-    time, lost = columns.get("TIMESTAMP") if prefix else None, columns.get("INTERPOLATED")
+    time, lost = columns.get("timestamp") if prefix else None, columns.get("interpolated")
     return Layout(len(header), channels, float(rate[1]) if rate else None, time, markers, lost)

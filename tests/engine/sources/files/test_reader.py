@@ -14,6 +14,7 @@ from eegscreen.sources.files import read_recording
 from eegscreen.sources.files.pieces import MAX_PIECE_VALUES, UNREAD
 from support.files import BIRTH, FORMATS, NAME, Signal, noise, read_whole, write_edf
 
+MATLAB = (".set", ".mat")  # each reading starts a process, so they get fewer rounds
 each_format = pytest.mark.parametrize("form", FORMATS.values(), ids=FORMATS)
 
 
@@ -55,24 +56,28 @@ def test_samples_times_and_markers_come_back_and_nothing_else_does(tmp_path, cap
     capfd.readouterr()
 
     recording, _, microvolts = electrodes(path)
-    times = np.concatenate([chunk.timestamps for chunk in recording.chunks()])  # a second reading
+    pieces = [chunk.timestamps for chunk in recording.chunks()]  # a second reading
+    times = np.concatenate(pieces)
 
     np.testing.assert_allclose(microvolts, signal.microvolts, atol=0.01)
     np.testing.assert_allclose(times - times[0], signal.times, atol=2e-4)
     found = [(round(m.time - times[0], 3), m.text.removeprefix("Stimulus/S").strip()) for m in recording.markers]
     assert tuple(found) == signal.markers
+    assert list(map(len, pieces)) == [4 * 256, 6 * 256]
     assert NAME not in repr((recording.description, recording.markers))
     assert recording.recorded != BIRTH
     assert capfd.readouterr() == ("", "")
 
 
 @each_format
-def test_a_truncated_file_is_refused_or_gives_its_start(tmp_path, form):
+def test_a_truncated_file_is_refused_or_gives_its_start(tmp_path, recwarn, form):
     signal = noise(3, labels=form.labels)
     path = form.save(tmp_path, signal)
     file = signal_file(path)
     whole = file.read_bytes()
-    for size in (0, 3, 100, 301, len(whole) // 2 + 1, len(whole) - 33):
+    recwarn.clear()
+    sizes = (len(whole) // 2 + 1, len(whole) - 33, 0, 3, 100, 301)
+    for size in sizes[: 3 if form.suffix in MATLAB else None]:
         file.write_bytes(whole[:size])
         try:
             microvolts = electrodes(path)[2]
@@ -81,6 +86,7 @@ def test_a_truncated_file_is_refused_or_gives_its_start(tmp_path, form):
         else:
             assert form.suffix in (".csv", ".txt", ".mat")  # lines stand alone, and MODMA's impedances come last
             np.testing.assert_allclose(microvolts[:-1], signal.microvolts[: len(microvolts) - 1], atol=0.01)
+    assert not [warning for warning in recwarn if warning.category is not ResourceWarning]
 
 
 @each_format
@@ -89,7 +95,7 @@ def test_damage_gives_a_recording_or_a_message_that_names_nobody(tmp_path, capfd
     file, random = signal_file(path) if path.is_dir() else path, np.random.default_rng(0)
     whole = np.fromfile(file, np.uint8)
     capfd.readouterr()
-    for reach in (40, 300, 3000) * 4:
+    for reach in (40, 300, 3000) * (1 if form.suffix in MATLAB else 8):
         damaged = whole.copy()
         damaged[random.integers(min(reach, len(whole)), size=4)] = random.integers(256, size=4)
         damaged.tofile(file)
@@ -177,8 +183,7 @@ def test_every_sample_file_is_read_or_refused_for_its_cause(data):
 def test_real_files_agree_with_mne(data, name):
     import mne
 
-    options = {"events_as_annotations": True} if name.endswith((".raw", ".mff")) else {}
-    raw = mne.io.read_raw(data / name, verbose="error", **options)
+    raw = (mne.io.read_raw_egi if name.endswith((".raw", ".mff")) else mne.io.read_raw)(data / name, verbose="error")
     recording, samples, _ = read_whole(data / name)
     assert recording.description.rate_hz == raw.info["sfreq"]
     np.testing.assert_allclose(samples[:, :19], raw.get_data(picks=range(19)).T * 1e6, rtol=1e-5, atol=1e-3)
