@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +21,8 @@ _SNIFFED_LINES, _SNIFFED_CHARACTERS = 12, 20_000
 _HEADER_WITHIN_ROWS = 50
 _MISSING = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "-"})
 _NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d{1,2})?")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f")) | {0xA0: " ", 0x202F: " "}
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f")) | {0xA0: " ", 0x202F: " "}
+_DASHES = dict.fromkeys(map(ord, "\u2212\u2013"), "-")
 
 
 class Row(NamedTuple):
@@ -94,10 +96,10 @@ def read_sheets(path: Path) -> dict[str, list[Row]]:
 
 def text_encoding(data: bytes) -> str | None:
     """None if the bytes are not text."""
-    from charset_normalizer import from_bytes
+    from chardet import EncodingEra, detect
 
-    match = from_bytes(data, preemptive_behaviour=False).best()
-    return {"ascii": "utf_8"}.get(match.encoding, match.encoding) if match else None
+    encoding = detect(data, encoding_era=EncodingEra.MODERN_WEB)["encoding"]
+    return "utf-8" if encoding == "ascii" else encoding  # only the start was looked at
 
 
 def delimiter(lines: Sequence[str]) -> str:
@@ -105,7 +107,7 @@ def delimiter(lines: Sequence[str]) -> str:
     from clevercsv import Sniffer
 
     sample = "\n".join([line.rstrip("\r\n") for line in lines if line.strip()][-_SNIFFED_LINES:])
-    dialect = Sniffer().sniff(sample[:_SNIFFED_CHARACTERS], delimiters=_DELIMITERS)
+    dialect = Sniffer().sniff(sample[:_SNIFFED_CHARACTERS].replace("\0", ""), delimiters=_DELIMITERS)
     return (dialect and dialect.delimiter) or ","
 
 
@@ -115,7 +117,7 @@ def clean(cell: str) -> str:
 
 def heading_key(text: str) -> str:
     """`Subject ID`, `subject_id` and `Subject id (text)` are one heading."""
-    return "".join(filter(str.isalnum, re.split(r"\s[(\[]", text.casefold())[0]))
+    return "".join(filter(str.isalnum, re.split(r"\s[(\[]", unicodedata.normalize("NFKC", text).casefold())[0]))
 
 
 def is_missing(cell: str) -> bool:
@@ -124,7 +126,7 @@ def is_missing(cell: str) -> bool:
 
 def number(cell: str) -> float | None:
     """A finite number with a decimal point or comma, or None."""
-    text = clean(cell).replace("\u2212", "-")
+    text = unicodedata.normalize("NFKC", clean(cell)).translate(_DASHES)
     return float(text.replace(",", ".")) if len(text) < 100 and _NUMBER.fullmatch(text) else None
 
 
@@ -132,7 +134,7 @@ def _delimited(path: Path) -> list[Row]:
     data = path.read_bytes()
     if not (encoding := text_encoding(data)):
         raise EegscreenError(f"{path.name} is not text. Save it as CSV or xlsx, with the matching extension.")
-    lines = io.StringIO(data.decode(encoding).removeprefix("\ufeff"), newline="").readlines()
+    lines = io.StringIO(data.decode(encoding, "replace").removeprefix("\ufeff"), newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter(lines), skipinitialspace=True)
     rows, last_line = [], 0
     try:
@@ -156,7 +158,10 @@ def _workbook(path: Path) -> dict[str, list[Row]]:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in names
+        }
     except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError):
         raise EegscreenError(
             f"{path.name} is not a readable workbook. Save it again as xlsx with no password, or as CSV."

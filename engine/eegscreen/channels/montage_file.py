@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from eegscreen.channels.channel_map import MAX_CHANNELS
@@ -10,9 +11,9 @@ from eegscreen.channels.montage import Montage, headset, headsets
 from eegscreen.channels.units import microvolts_per_unit
 from eegscreen.errors import EegscreenError
 from eegscreen.stream import Channel, Position
-from eegscreen.tables import Row, Table, find_table, is_missing, number, read_sheets
+from eegscreen.tables import Row, Table, find_table, heading_key, is_missing, number, read_sheets
 
-_LABEL = ("label", "labels", "electrode", "site", "name", "channel name", "channel label")
+_LABEL = ("label", "labels", "electrode", "electrodes", "site", "sites", "name", "channel name", "channel label")
 _CHANNEL = ("channel", "channel number", "number", "ch")
 _SEPARATORS = r"[\s,;]+"
 _FORMS = "List the labels in channel order, or give a table whose header has `label` and optionally `channel`."
@@ -65,27 +66,26 @@ def _is_electrode(label: str) -> bool:
 
 def _from_list(name: str, rows: list[Row]) -> tuple[Channel, ...]:
     """A title must be a comment, since a line that is skipped by mistake would shift every label after it."""
-    rows = [row for row in rows if not row.cells[0].startswith("#")]
-    if len(rows) == 1:
-        cells = "\t".join(rows[0].cells).strip().split("\t")
+    entries = [row for row in _uncommented(rows) if heading_key("".join(row.cells)) not in ("channel", "channels")]
+    if len(entries) == 1:
+        cells = "\t".join(entries[0].cells).strip().split("\t")
         labels = cells if len(cells) > 1 else re.split(r"(?<!EEG)\s+", cells[0])
     else:
-        labels = [" ".join(row.cells).strip() for row in rows]
-        for row, label in zip(rows, labels, strict=True):
+        labels = [" ".join(row.cells).strip() for row in entries]
+        for row, label in zip(entries, labels, strict=True):
             if len(re.findall(r"\S+", label.upper().removeprefix("EEG"))) > 1:
                 raise EegscreenError(f"{name}, row {row.number}: {label[:40]!r} is not one label. {_FORMS}")
-        if skipped := {*range(rows[0].number, rows[-1].number)} - {row.number for row in rows} if rows else set():
-            raise EegscreenError(
-                f"{name}, row {min(skipped)} has no label. Delete it, or write - for an unused channel."
-            )
+        _check_no_blank_row(name, rows)
     return tuple(Channel("" if is_missing(label) else label) for label in labels)
 
 
 def _from_table(table: Table) -> tuple[Channel, ...]:
     label, numbers, unit = table.column(*_LABEL), table.column(*_CHANNEL), table.column("unit", "units")
     axes = [table.column(axis) for axis in "xyz"]
+    if numbers is None:
+        _check_no_blank_row(table.name, table.rows)
     channels: dict[int, Channel] = {}
-    for index, row in enumerate(table.rows, 1):
+    for index, row in enumerate(_uncommented(table.rows), 1):
         where = f"{table.name}, row {row.number}"
         place = index if numbers is None else _channel_number(where, row.cell(numbers))
         if place in channels:
@@ -96,6 +96,17 @@ def _from_table(table: Table) -> tuple[Channel, ...]:
         channels[place] = Channel(row.cell(label), unit=row.cell(unit), position=position)
     first = 0 if 0 in channels else 1
     return tuple(channels.get(place, Channel()) for place in range(first, max(channels, default=0) + 1))
+
+
+def _uncommented(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if not row.cells[0].startswith("#")]
+
+
+def _check_no_blank_row(name: str, rows: Sequence[Row]) -> None:
+    """Where order is all that numbers the channels, a blank row may be an unused channel or mere spacing."""
+    entries = _uncommented(rows)
+    if entries and (blank := {*range(entries[0].number, entries[-1].number)} - {row.number for row in rows}):
+        raise EegscreenError(f"{name}, row {min(blank)} has no label. Delete it, or write - for an unused channel.")
 
 
 def _channel_number(where: str, cell: str) -> int:

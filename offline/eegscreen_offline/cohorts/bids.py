@@ -49,7 +49,9 @@ def read(path: Path, selection: Selection) -> Cohort:
     entries, left_out, listed = [], [], set()
     for row, depressed in label_rows(table, column, selection).items():
         listed.add(person := "sub-" + row.cell(person_column).removeprefix("sub-"))
-        if depressed is None:
+        if not row.cell(person_column):
+            left_out.append(f"{_PARTICIPANTS}, row {row.number} has no participant_id.")
+        elif depressed is None:
             left_out.append(f"{person} is labelled neither depressed nor healthy.")
         elif person not in recordings:
             left_out.append(f"{person} has no EEG recording of this task.")

@@ -55,4 +55,7 @@ def _recording(where: str, folder: Path, cell: str) -> Path:
     for form in ("NFC", "NFD"):
         if "\0" not in name and (path := folder / unicodedata.normalize(form, name)).exists():
             return path
-    raise EegscreenError(f"{where}: there is no file {name[:200]!r}. Give its path from the list's folder, or in full.")
+    accents = "" if name.isascii() else " If its letters look wrong, save the list as CSV UTF-8 or xlsx."
+    raise EegscreenError(
+        f"{where}: there is no file {name[:200]!r}. Give its path from the list's folder, or in full.{accents}"
+    )

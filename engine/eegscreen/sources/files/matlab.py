@@ -21,7 +21,7 @@ _TIMEOUT_SECONDS = 300
 
 def load_variables(path: Path) -> dict[str, Any]:
     if path.stat().st_size <= MAX_BYTES:
-        command = [sys.executable, "-P", "-m", __name__, path]
+        command = [sys.executable, "-P", "-m", __name__, str(path)]
         child = subprocess.run(command, capture_output=True, timeout=_TIMEOUT_SECONDS, check=False)
         if not child.returncode:
             return dict(pickle.loads(child.stdout))
