@@ -18,7 +18,7 @@ _PARTICIPANTS = "participants.tsv"
 _SUFFIXES = (".edf", ".bdf", ".vhdr", ".set")
 _EYES: dict[Eyes, str] = {"closed": r"(rest\w*)?ec|\w*closed?\w*", "open": r"(rest\w*)?eo|\w*open\w*"}
 _EYES_EVENTS: dict[Eyes, str] = {"closed": r"eyes?[\W_]*closed?(:.*)?", "open": r"eyes?[\W_]*open(ed)?(:.*)?"}
-_EYES_CODES: dict[str, dict[Eyes, str]] = {"ds003478": {"closed": r"1?[135](\.0)?", "open": r"1?[246](\.0)?"}}
+_EYES_CODES: dict[str, dict[Eyes, str]] = {"ds003478": {"closed": "1?[135]", "open": "1?[246]"}}
 """The event values of datasets that are known by their DOI or folder."""
 
 

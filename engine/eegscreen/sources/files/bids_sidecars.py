@@ -36,7 +36,8 @@ def read_events(path: Path) -> Iterator[Marker]:
         start, seconds = number(row.cell(onset)), number(row.cell(duration) or "0")
         if start is None or seconds is None:
             raise EegscreenError(f"{file.name}, row {row.number}: the onset or duration is not a number. Correct it.")
-        text = "/".join(dict.fromkeys(filter(None, map(row.cell, names))))
+        parts = (row.cell(name).removesuffix(".0") for name in names)  # pandas writes a code of 1 as 1.0
+        text = "/".join(dict.fromkeys(filter(None, parts)))
         if text and _SPLICES.isdisjoint(text.split("/")):
             yield Marker(start, text, seconds)
 

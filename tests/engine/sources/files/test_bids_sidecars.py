@@ -21,7 +21,7 @@ def test_channels_get_their_type_and_a_missing_unit(path):
 
 def test_events_are_inherited_from_the_nearest_file_that_fits(tmp_path, path):
     path.with_name("sub-01_ses-1_task-other_events.tsv").write_text("onset\tvalue\n0\t9\n")
-    (tmp_path / "task-rest_events.tsv").write_text("onset\tduration\ttrial_type\tvalue\n2\tn/a\tEyes Closed\t1\n")
+    (tmp_path / "task-rest_events.tsv").write_text("onset\tduration\ttrial_type\tvalue\n2\tn/a\tEyes Closed\t1.0\n")
     assert read_recording(path).markers == ((2, "1/Eyes Closed", 0),)
     path.with_name("sub-01_ses-1_task-rest_events.tsv").write_text("onset\tduration\tvalue\n3\t0.5\t2\nn/a\t0\t4\n")
     assert read_recording(path).markers == ((3, "2", 0.5),)
