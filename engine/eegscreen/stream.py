@@ -13,6 +13,8 @@ Bools = NDArray[np.bool_]
 Ints = NDArray[np.integer[Any]]
 Position = tuple[float, float, float]
 """Towards the right ear, the nose and the top of the head, in any one unit."""
+UNREAD = "unread"
+"""The kind of a channel that is listed but given as zeros: it has another rate than the EEG, or is no signal."""
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,16 @@ from eegscreen.dsp.condition import Condition
 from eegscreen.dsp.path import SignalPath
 from eegscreen.dsp.settings import SignalSettings
 from eegscreen.errors import EegscreenError
+from eegscreen.model import hardware
 from eegscreen.screening.rule import MAX_SECONDS
+from eegscreen.screening.site import Hardware
 from eegscreen.sources.files import read_recording
 from eegscreen.stream import Floats
 from eegscreen.window import WINDOW_SAMPLES, Window
 from eegscreen_offline.cohorts.cohort import Cohort, Entry
+
+Progress = Callable[[int, int], None]
+"""Called with the steps done and the steps in all."""
 
 _SAME_SIGNAL = 0.98  # correlation between two 4 s traces
 
@@ -30,9 +35,8 @@ class Recorded:
     """All of them, without their samples."""
     clean: Floats
     """(windows, electrodes, samples) of those not rejected, in order."""
-    electrodes: int
+    hardware: Hardware
     channels: int
-    rate_hz: float
     recorded: date | None
     mains_uv: float
 
@@ -62,7 +66,7 @@ def cut_windows(
     settings: SignalSettings,
     setup: Setup,
     condition: Condition | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = lambda done, total: None,
 ) -> CohortWindows:
     """The first windows of each recording, as many as a screening could use. An unreadable file is left out."""
     recordings, left_out, missing = [], list(cohort.left_out), set[str]()
@@ -81,9 +85,8 @@ def cut_windows(
                 entry,
                 tuple(replace(window, samples=None) for window in windows),
                 np.array(clean, np.float32).reshape(-1, len(settings.electrodes), WINDOW_SAMPLES),
-                len(path.channels.electrodes),
+                hardware(path),
                 len(recording.description.channels),
-                recording.description.rate_hz,
                 recording.recorded,
                 path.quality.mains_uv(),
             )
@@ -95,7 +98,9 @@ def cut_windows(
     distinct, duplicates = drop_duplicates(recordings)
     used = condition or recordings[0].entry.condition
     extrapolated = tuple(site for site in settings.electrodes if site in missing)
-    return CohortWindows(cohort.name, cohort.credit, settings, used, distinct, duplicates, tuple(left_out), extrapolated)
+    return CohortWindows(
+        cohort.name, cohort.credit, settings, used, distinct, duplicates, tuple(left_out), extrapolated
+    )
 
 
 def drop_duplicates(recordings: Sequence[Recorded]) -> tuple[tuple[Recorded, ...], tuple[str, ...]]:
@@ -116,7 +121,9 @@ def drop_duplicates(recordings: Sequence[Recorded]) -> tuple[tuple[Recorded, ...
             dropped.add(later)
             old, new = person[second.entry.person], person[first.entry.person]
             person = {name: new if merged == old else merged for name, merged in person.items()}
-            differ = " Their labels differ, so both people are left out." * (first.entry.depressed != second.entry.depressed)
+            differ = " Their labels differ, so both people are left out." * (
+                first.entry.depressed != second.entry.depressed
+            )
             notes.append(f"{second.entry.path.name} repeats {first.entry.path.name}.{differ}")
             break
     labels = {(person[recorded.entry.person], recorded.entry.depressed) for recorded in recordings}

@@ -11,7 +11,7 @@ from eegscreen.channels.montage import Montage, Setup, headsets
 from eegscreen.channels.positions import cap_positions, on_unit_sphere
 from eegscreen.channels.units import UNIT_REMEDY, is_counts, microvolts_per_unit, require_unit
 from eegscreen.errors import EegscreenError
-from eegscreen.stream import Channel, Description, Position
+from eegscreen.stream import UNREAD, Channel, Description, Position
 
 MAX_CHANNELS = 512
 MIN_RATE_HZ, MAX_RATE_HZ = 120, 20_000
@@ -93,7 +93,7 @@ def _relabel(channels: tuple[Channel, ...], montage: Montage) -> tuple[Channel, 
     candidates = [column for column, channel in enumerate(channels) if not is_other_signal(channel)]
     if all(key and key in columns for key in wanted):
         candidates = [columns[key] for key in wanted]
-    elif len(channels) == len(wanted):
+    elif len(channels) == len(wanted) and all(channel.kind != UNREAD for channel in channels):
         candidates = list(range(len(channels)))
     elif len(candidates) - len(wanted) not in montage.spare_channels:
         raise EegscreenError(

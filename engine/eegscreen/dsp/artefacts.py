@@ -7,8 +7,8 @@ import numpy as np
 from eegscreen.channels.positions import site_positions
 from eegscreen.dsp.quality import FLAT_UV
 from eegscreen.dsp.settings import SignalSettings
-from eegscreen.window import RATE_HZ
 from eegscreen.stream import Floats, Ints
+from eegscreen.window import RATE_HZ
 
 
 def _smoother(seconds: float) -> Floats:

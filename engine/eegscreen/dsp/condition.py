@@ -10,10 +10,11 @@ from eegscreen.stream import Marker
 
 _SLACK_SECONDS = 0.02  # for rounding in timestamps
 _MAX_PENDING = 1_000_000
+_CLOSED = "the marker stream has gone"
 
 
 class Condition(BaseModel):
-    """Marker texts match whatever their case and spacing, and `Stimulus/S 1` also answers to `S1`."""
+    """Marker texts match whatever their case and spacing, and `Stimulus/S 1` also answers to either part."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -35,7 +36,7 @@ def _matches(marker: Marker, texts: tuple[str, ...]) -> bool:
     def squeeze(text: str) -> str:
         return "".join(text.casefold().split()).removesuffix(".0")
 
-    return not {squeeze(marker.text), squeeze(marker.text.rpartition("/")[2])}.isdisjoint(map(squeeze, texts))
+    return not {squeeze(marker.text), *map(squeeze, marker.text.split("/"))}.isdisjoint(map(squeeze, texts))
 
 
 class Gate:
@@ -49,6 +50,10 @@ class Gate:
     def add(self, markers: Iterable[Marker]) -> None:
         self._pending.extend(sorted(markers))
 
+    def close(self, time: float) -> None:
+        """The markers have stopped, so nothing is known of the condition from here on."""
+        self._pending.append(Marker(time, _CLOSED))
+
     def holds(self, start: float, end: float) -> bool:
         """Whether the condition held all the way from `start` to `end`."""
         for marker in self._take(end - _SLACK_SECONDS):
@@ -56,7 +61,7 @@ class Gate:
                 if marker.time > self._until + _SLACK_SECONDS:
                     self._since = marker.time
                 self._until = marker.time + marker.seconds if marker.seconds > _SLACK_SECONDS else math.inf
-            elif self.condition.ends_with(marker) and self._until == math.inf:
+            elif (marker.text is _CLOSED or self.condition.ends_with(marker)) and self._until == math.inf:
                 self._until = marker.time
         return self._since - _SLACK_SECONDS <= start and end <= self._until + _SLACK_SECONDS
 

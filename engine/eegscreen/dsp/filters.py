@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from eegscreen.dsp.settings import SignalSettings
-from eegscreen.window import RATE_HZ
 from eegscreen.stream import Bools, Floats
+from eegscreen.window import RATE_HZ
 
 MAINS_HZ = (50, 60)
 _MAINS_STOP_HZ = 49

@@ -17,6 +17,11 @@ class Hopper:
         self._held = 0
         self._last_time: float | None = None
 
+    @property
+    def missing(self) -> int:
+        """How many more samples complete the next hop."""
+        return self.hop - self._held
+
     def push(self, chunk: Chunk) -> Iterator[Chunk | None]:
         """Whole hops, and None where the clock jumped. The part of a hop before a jump is dropped."""
         self._pieces.append(chunk)

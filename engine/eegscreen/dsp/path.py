@@ -16,11 +16,11 @@ from eegscreen.dsp.hops import Hopper
 from eegscreen.dsp.projection import Projection, project
 from eegscreen.dsp.quality import Quality
 from eegscreen.dsp.settings import SignalSettings
-from eegscreen.window import RATE_HZ, WINDOW_HOPS, WINDOW_SAMPLES, Window
 from eegscreen.dsp.timing import Timing
 from eegscreen.dsp.unit_check import UnitCheck
 from eegscreen.errors import EegscreenError
 from eegscreen.stream import Chunk, Description, Recording
+from eegscreen.window import RATE_HZ, WINDOW_HOPS, WINDOW_SAMPLES, Window
 
 _COVERAGE_REMEDY = "Use a cap that covers the whole head, or train a bundle for this one with `train --headset`."
 _ADVICE = {
@@ -28,6 +28,7 @@ _ADVICE = {
     "movement": "The signal is too large. Ask the person to sit still.",
     "muscle": "There is muscle activity. Ask the person to relax the jaw and neck.",
     "flat": "Every electrode gives the same signal. Check the cap and its cable.",
+    "model_error": "The model gave no number. Restart the engine, and run `eegscreen doctor`.",
     "outside_condition": "The markers do not show the chosen condition.",
     "unknown_unit": f"The amplitude fits EEG in no unit. Check that the cap is on. {UNIT_REMEDY}",
 }
@@ -52,32 +53,34 @@ class SignalPath:
             )
         self.gate = Gate(condition) if condition else None
         self.bridged_samples = 0
-        self._hopper = Hopper(description.rate_hz)
-        self.hop = self._hopper.hop
+        self.hopper = Hopper(description.rate_hz)
         columns = [electrode.column for electrode in electrodes]
         adjacent = columns[-1] - columns[0] + 1 == len(columns)
         self._columns = slice(columns[0], columns[-1] + 1) if adjacent else np.array(columns)
-        self._timing = Timing(description.rate_hz, self.hop)
-        self._filter = Filter(self.hop, np.array([e.microvolts_per_unit for e in electrodes]), settings)
+        self._timing = Timing(description.rate_hz, self.hopper.hop)
+        self._filter = Filter(self.hopper.hop, np.array([e.microvolts_per_unit for e in electrodes]), settings)
         self._kept_hops = WINDOW_HOPS + bool(condition and condition.locked)
         self.quality = Quality(electrodes, self._kept_hops)
         self.unit = UnitCheck(self.channels.unit_is_set)
         self._recent = np.zeros((self._kept_hops * RATE_HZ, len(electrodes)), np.float32)
         self._starts: deque[float] = deque(maxlen=self._kept_hops)
         self._bad: frozenset[int] = frozenset()
-        self._hops = self._windows = 0
+        self.hops = self._windows = 0
 
     def push(self, chunk: Chunk) -> Iterator[Window]:
         """The windows that this chunk completes. Take them all before the next push."""
-        for hop in self._hopper.push(chunk):
-            if hop is None:
-                self._timing.restart()
-                self._filter.restart()
-                self._starts.clear()
-                continue
-            self._add(hop)
-            if len(self._starts) == self._kept_hops:
-                yield from self._cut(float(hop.timestamps[-1]))
+        for hop in self.hopper.push(chunk):
+            yield from self.step(hop)
+
+    def step(self, hop: Chunk | None) -> list[Window]:
+        """Take one of the hopper's hops. None is a break in the signal, which no window spans."""
+        if hop is None:
+            self._timing.restart()
+            self._filter.restart()
+            self._starts.clear()
+            return []
+        self._add(hop)
+        return list(self._cut(float(hop.timestamps[-1]))) if len(self._starts) == self._kept_hops else []
 
     def read(self, recording: Recording) -> Iterator[Window]:
         """A recording is a stream with big chunks."""
@@ -113,7 +116,7 @@ class SignalPath:
         self._recent[-RATE_HZ:] = filtered[:RATE_HZ]
         self._starts.append(float(hop.timestamps[0]))
         self.bridged_samples += bridged
-        self._hops += 1
+        self.hops += 1
 
     def _cut(self, t_end: float) -> Iterator[Window]:
         unit_fault = self._check_unit()
@@ -130,13 +133,15 @@ class SignalPath:
         for lag in lags:
             samples, rejected = None, fault
             if not fault:
-                samples = projection.matrix @ self._recent[len(self._recent) - lag - WINDOW_SAMPLES :][:WINDOW_SAMPLES].T
+                samples = (
+                    projection.matrix @ self._recent[len(self._recent) - lag - WINDOW_SAMPLES :][:WINDOW_SAMPLES].T
+                )
                 rejected = artefacts.clean(samples, self.settings)
             late = lag / RATE_HZ
             yield Window(
                 self._windows,
                 t_end - late,
-                self._hops - late,
+                self.hops - late,
                 None if rejected else samples,
                 rejected,
                 names,

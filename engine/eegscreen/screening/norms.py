@@ -15,7 +15,7 @@ class Norms:
     centre: Floats
     """The mean of the distinct features."""
     whitening: Floats
-    """The inverse square root of their shrunk covariance."""
+    """The symmetric inverse square root of their shrunk covariance."""
     limit: float
     """The distance above which a recording is unfamiliar."""
     band_mean: Floats
@@ -23,11 +23,18 @@ class Norms:
     band_spread: Floats
 
     def distance(self, features: Floats) -> float:
-        """The Mahalanobis distance of a recording's mean features, per feature."""
-        return float(np.sqrt(np.mean(((distinct(features) - self.centre) @ self.whitening) ** 2)))
+        """Of a recording's mean features."""
+        return float(whitened_distance(distinct(features) - self.centre, self.whitening))
 
     def band_z(self, features: Floats) -> Floats:
         return (band_powers(features) - self.band_mean) / self.band_spread
+
+
+def whitened_distance(offsets: Floats, whitening: Floats) -> Floats:
+    """The median size of the whitened features. Another amplifier moves most of them; one bad electrode moves few."""
+    sizes = np.abs(offsets.astype(whitening.dtype) @ whitening)
+    middle = sizes.shape[-1] // 2
+    return np.partition(sizes, middle)[..., middle]
 
 
 def band_powers(features: Floats) -> Floats:
@@ -39,6 +46,10 @@ def band_powers(features: Floats) -> Floats:
 def distinct(features: Floats) -> Floats:
     """The band powers, and each correlation once."""
     return features[..., _distinct_columns(_electrodes(features.shape[-1]))]
+
+
+def distinct_count(electrodes: int) -> int:
+    return len(_distinct_columns(electrodes))
 
 
 def _electrodes(features: int) -> int:

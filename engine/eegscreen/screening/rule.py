@@ -1,7 +1,7 @@
 """The decision rule: from pooled evidence to a score, its interval and an outcome."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from eegscreen.screening.evidence import Evidence
@@ -42,6 +42,11 @@ class Rule:
     negative_below: float
     positive_above: float
     norms: Norms
+    mismatch: str | None = None
+    """How the stream's set-up differs from the one that a site profile was made on."""
+
+    def on(self, mismatch: str | None) -> "Rule":
+        return replace(self, mismatch=mismatch) if mismatch else self
 
     def score(self, logits: Floats) -> float:
         return _logistic(float(logits @ self.weights) - self.offset)
@@ -58,8 +63,8 @@ class Rule:
             return Verdict("inconclusive", "insufficient_signal") if last_chance else None
         last_chance |= evidence.clean_seconds >= MAX_CLEAN_SECONDS
         score, low, high, unfamiliarity = self.estimate(evidence)
-        if not unfamiliarity <= 1:
-            settled = last_chance or unfamiliarity > _CLEARLY_UNFAMILIAR
+        if self.mismatch or not unfamiliarity <= 1:
+            settled = last_chance or self.mismatch or unfamiliarity > _CLEARLY_UNFAMILIAR
             return Verdict("inconclusive", "unfamiliar_setup") if settled else None
         if low > 0.5 and score >= self.positive_above:
             return Verdict("positive")

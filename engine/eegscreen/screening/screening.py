@@ -4,6 +4,7 @@ from collections import Counter
 
 from eegscreen.screening.evidence import Evidence
 from eegscreen.screening.rule import MAX_CLEAN_SECONDS, MAX_SECONDS, Rule, Verdict
+from eegscreen.screening.site import Hardware, Reference
 from eegscreen.window import WINDOW_HOPS, Scores, Window
 
 MAX_SILENCE_SECONDS = 10
@@ -13,23 +14,26 @@ MAX_SILENCE_SECONDS = 10
 class Screening:
     """The verdict depends on the windows alone, never on when they arrived."""
 
-    def __init__(self, rule: Rule, electrodes: int, *, full_length: bool = False, after: float | None = None) -> None:
-        """`electrodes` counts the stream's. A `full_length` screening never stops early, as a reference needs.
-
-        `after` is how far into the stream it starts: a window that reaches back before that is not this person's.
-        """
+    def __init__(self, rule: Rule, electrodes: int, *, full_length: bool = False) -> None:
+        """`electrodes` counts the stream's. A `full_length` screening never stops early, as a reference needs."""
         self.rule = rule
         self.evidence = Evidence()
         self.verdict: Verdict | None = None
         self.timeline: list[tuple[float, float | None]] = []
         """Seconds since the start, and the score, for each window."""
         self.rejected: Counter[str] = Counter()
+        self.last_rejected: dict[str, Window] = {}
+        """By reason."""
         self.bad: Counter[tuple[str, str]] = Counter()
         """The number of windows for each electrode and reason."""
         self.interpolated: Counter[str] = Counter()
         self._electrodes, self._full_length = electrodes, full_length
-        self._start = after
+        self._start: float | None = None
         self._last_contact: float | None = None
+
+    def start_after(self, seconds: float) -> None:
+        """Start this far into the stream: a window that reaches back before that is not this person's."""
+        self._start = seconds
 
     def add(self, window: Window, scores: Scores | None) -> Verdict | None:
         """Returns the verdict if this window brought it."""
@@ -46,7 +50,9 @@ class Screening:
             self.evidence.add(window.seconds, scores)
             self.interpolated.update(window.interpolated)
         else:
-            self.rejected[window.rejected or "shed"] += 1
+            assert window.rejected
+            self.rejected[window.rejected] += 1
+            self.last_rejected[window.rejected] = window
         if self._cap_is_off(window, clean=scores is not None):
             return self.interrupt()
         if len(self.timeline) + WINDOW_HOPS > MAX_SECONDS:
@@ -65,9 +71,18 @@ class Screening:
         self.verdict = self.verdict or Verdict("inconclusive", "interrupted")
         return self.verdict
 
+    def reference(self, hardware: Hardware) -> Reference | None:
+        """What calibration needs of this person. None unless the screening ran its course on enough clean signal."""
+        if not self.verdict or self.verdict.reason in ("interrupted", "insufficient_signal"):
+            return None
+        logits, features = self.evidence.logits.tolist(), self.evidence.features.round(5).tolist()
+        return Reference(hardware=hardware, logits=logits, features=features)
+
     def _cap_is_off(self, window: Window, clean: bool) -> bool:
         """A fault stays in the windows for three hops after it has passed. Before a first clean window, wait."""
         faulty = 2 * len(window.bad) > self._electrodes or window.rejected in ("flat", "movement", "muscle")
         if clean or (self._last_contact is not None and not faulty):
             self._last_contact = window.seconds
-        return self._last_contact is not None and window.seconds - self._last_contact > MAX_SILENCE_SECONDS + WINDOW_HOPS
+        return (
+            self._last_contact is not None and window.seconds - self._last_contact > MAX_SILENCE_SECONDS + WINDOW_HOPS
+        )

@@ -12,7 +12,8 @@ from eegscreen.models.f_ndd import Architecture, Network
 from eegscreen.models.features import Features
 from eegscreen_offline.training.nuisance import add_nuisance
 from eegscreen_offline.training.optimise import optimise
-from eegscreen_offline.training.training_set import Progress, TrainingSet
+from eegscreen_offline.training.training_set import TrainingSet
+from eegscreen_offline.windows import Progress
 
 ELECTRODES = TEN_TWENTY
 _PEOPLE, _BAG = 16, 4
@@ -74,7 +75,9 @@ def fit(data: TrainingSet, settings: Settings, progress: Progress) -> Network:
         masked = torch.arange(_BAG) >= torch.randint(1, _BAG + 1, (*labels.shape, 1))
         weights = attention.masked_fill(masked.to(data.device), -torch.inf).softmax(dim=2)
         targets = labels + settings.label_smoothing * (1 - 2 * labels)
-        fusion, deviation = (binary_cross_entropy_with_logits((weights * x).sum(2), targets) for x in (logits, auxiliary))
+        fusion, deviation = (
+            binary_cross_entropy_with_logits((weights * x).sum(2), targets) for x in (logits, auxiliary)
+        )
         return fusion + settings.lambda_dev * deviation
 
     network.vq_vae.codebook.restart(network.vq_vae.encode(healthy(256)))

@@ -14,8 +14,8 @@ from eegscreen.window import Eyes, Scores
 from eegscreen_offline.training.fit_norms import fit_norms
 from eegscreen_offline.training.fit_rule import fit_rule
 from eegscreen_offline.training.methods import Method
-from eegscreen_offline.training.training_set import Progress, TrainingSet
-from eegscreen_offline.windows import CohortWindows
+from eegscreen_offline.training.training_set import TrainingSet
+from eegscreen_offline.windows import CohortWindows, Progress
 
 MIN_PER_CLASS = 2
 _STRIDE = 2  # neighbouring windows share three quarters of their samples

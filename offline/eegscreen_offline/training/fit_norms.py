@@ -7,13 +7,13 @@ import torch
 from sklearn.model_selection import GroupKFold
 
 from eegscreen.models.features import Features
-from eegscreen.screening.norms import Norms, band_powers, distinct
+from eegscreen.screening.norms import Norms, band_powers, distinct, whitened_distance
 from eegscreen.stream import Floats
 from eegscreen_offline.training.fit_rule import SHORTEST
 from eegscreen_offline.training.nuisance import electrode_losses
 from eegscreen_offline.windows import Recorded
 
-ACCEPTED = 0.97
+ACCEPTED = 0.85
 """The share of unseen people's stretches that the limit accepts."""
 SHRINKAGE = 0.1
 
@@ -33,7 +33,7 @@ def fit_norms(recordings: Sequence[Recorded], features: Sequence[Floats], electr
     distances = []
     for seen, unseen in GroupKFold(min(10, len(set(people)))).split(stretches, groups=people):
         centre, whitening = _whiten(stretches[seen])
-        distances.append(np.sqrt((((stretches[unseen] - centre) @ whitening) ** 2).mean(axis=2)).ravel())
+        distances.append(whitened_distance(stretches[unseen] - centre, whitening).ravel())
     limit = float(np.quantile(np.concatenate(distances), ACCEPTED))
 
     means = [own.mean(axis=0) for r, own in zip(recordings, features, strict=True) if not r.entry.depressed]
@@ -45,4 +45,5 @@ def _whiten(stretches: Floats) -> tuple[Floats, Floats]:
     rows = stretches.reshape(-1, stretches.shape[2])
     spread = rows.std(axis=0) + 1e-6
     values, vectors = np.linalg.eigh(np.cov(rows / spread, rowvar=False))
-    return rows.mean(axis=0), vectors / np.sqrt((1 - SHRINKAGE) * values.clip(0) + SHRINKAGE) / spread[:, None]
+    whitening = vectors / np.sqrt((1 - SHRINKAGE) * values.clip(0) + SHRINKAGE) @ vectors.T / spread[:, None]
+    return rows.mean(axis=0), whitening.astype(np.float32)

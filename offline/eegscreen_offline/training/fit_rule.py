@@ -13,7 +13,7 @@ from eegscreen_offline.windows import Recorded
 SHORTEST = MIN_CLEAN_SECONDS - WINDOW_HOPS + 1
 """The number of windows in the shortest screening."""
 COVERAGE = 0.95
-CONCLUSIVE_SCORE = 0.8
+CONCLUSIVE_SCORE = 0.65
 
 
 def fit_rule(recordings: Sequence[Recorded], scores: Sequence[Scores], blind: Sequence[int], norms: Norms) -> Rule:
@@ -22,10 +22,10 @@ def fit_rule(recordings: Sequence[Recorded], scores: Sequence[Scores], blind: Se
     pooled, misses = [], []
     for own, member in zip(scores, blind, strict=True):
         rows = own.rows()
-        whole = _pool(rows).logits[member]
+        whole = pool(rows).logits[member]
         pooled.append(whole)
         for start in range(0, len(rows) - SHORTEST + 1, SHORTEST) if len(rows) >= 2 * SHORTEST else ():
-            part = _pool(rows[start : start + SHORTEST])
+            part = pool(rows[start : start + SHORTEST])
             misses.append(abs(part.logits[member] - whole) / max(part.standard_error(members[member]), 1e-9))
     depressed = np.array([recorded.entry.depressed for recorded in recordings])
     healthy, patients = np.array(pooled)[~depressed], np.array(pooled)[depressed]
@@ -39,7 +39,7 @@ def fit_rule(recordings: Sequence[Recorded], scores: Sequence[Scores], blind: Se
     return Rule(slope * members.mean(axis=0), slope * threshold, factor, 1 - CONCLUSIVE_SCORE, CONCLUSIVE_SCORE, norms)
 
 
-def _pool(rows: Sequence[Scores]) -> Evidence:
+def pool(rows: Sequence[Scores]) -> Evidence:
     evidence = Evidence()
     for seconds, row in enumerate(rows):
         evidence.add(seconds, row)

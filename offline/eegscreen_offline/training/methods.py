@@ -10,7 +10,8 @@ from torch import nn
 
 from eegscreen.errors import EegscreenError, explain
 from eegscreen.models import METHODS
-from eegscreen_offline.training.training_set import Progress, TrainingSet
+from eegscreen_offline.training.training_set import TrainingSet
+from eegscreen_offline.windows import Progress
 
 
 @dataclass(frozen=True)

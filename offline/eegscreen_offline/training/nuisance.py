@@ -32,9 +32,13 @@ def add_nuisance(windows: Tensor, electrodes: tuple[str, ...], strength: float =
     hertz = torch.fft.rfftfreq(samples, 1 / RATE_HZ, device=windows.device).clamp(min=0.1)
     highpass = (1 + (uniform() * MAX_HIGHPASS_HZ / hertz) ** 2).rsqrt()
     lowpass = (1 + (uniform() * hertz / LOWEST_LOWPASS_HZ) ** 4).rsqrt()
-    gains = GAIN_SPREAD * torch.randn_like(windows[:, :1, :1]) + ELECTRODE_GAIN_SPREAD * torch.randn_like(windows[..., :1])
+    gains = GAIN_SPREAD * torch.randn_like(windows[:, :1, :1]) + ELECTRODE_GAIN_SPREAD * torch.randn_like(
+        windows[..., :1]
+    )
     noise = torch.fft.rfft(torch.randn_like(windows)) * (hertz < 45) * uniform() ** 2 * MAX_NOISE_UV
-    changed = torch.fft.irfft(torch.fft.rfft(windows) * (highpass * lowpass) * (strength * gains).exp() + noise, samples)
+    changed = torch.fft.irfft(
+        torch.fft.rfft(windows) * (highpass * lowpass) * (strength * gains).exp() + noise, samples
+    )
     return lose_electrode(changed, electrodes, share=0.5 * min(strength, 1))
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from eegscreen.errors import EegscreenError
-from eegscreen.sources.files.pieces import UNREAD, Pieces
-from eegscreen.stream import Channel, Marker, Recording
+from eegscreen.sources.files.pieces import Pieces
+from eegscreen.stream import UNREAD, Channel, Marker, Recording
 from eegscreen.tables import number, read_table
 
 _SPLICES = frozenset({"boundary", "New Segment"})  # the recording itself shows these, as gaps

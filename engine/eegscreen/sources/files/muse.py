@@ -2,7 +2,7 @@
 
 from eegscreen.sources.files.pieces import UNREAD
 from eegscreen.sources.files.text_layout import Layout
-from eegscreen.stream import Channel
+from eegscreen.stream import UNREAD, Channel
 from eegscreen.tables import heading_key
 
 _ELECTRODES = frozenset({"tp9", "af7", "af8", "tp10"})

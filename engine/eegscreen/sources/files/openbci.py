@@ -5,7 +5,7 @@ import re
 from eegscreen.errors import EegscreenError
 from eegscreen.sources.files.pieces import UNREAD
 from eegscreen.sources.files.text_layout import Layout
-from eegscreen.stream import Channel
+from eegscreen.stream import UNREAD, Channel
 from eegscreen.tables import heading_key
 
 _EEG = Channel(kind="EEG", unit="uV")

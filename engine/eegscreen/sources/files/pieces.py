@@ -15,8 +15,6 @@ from eegscreen.stream import Chunk, Description
 MAX_PIECE_VALUES = 1 << 19
 SPLICE_SECONDS = 2.0
 """The least gap shown at a splice, so that one of unknown or tiny length cannot pass for jitter."""
-UNREAD = "unread"
-"""The kind of a channel that is listed but given as zeros: it has another rate than the EEG, or is no signal."""
 _FIRST_PIECE_SECONDS = 4
 
 Read = Callable[[int, int], NDArray[Any]]

@@ -20,11 +20,12 @@ from eegscreen.channels.channel_map import MAX_RATE_HZ, MIN_RATE_HZ, check_strea
 from eegscreen.channels.labels import is_other_signal
 from eegscreen.errors import EegscreenError
 from eegscreen.sources.files.pieces import piece_sizes, truncated
-from eegscreen.stream import Channel, Chunk, Description, Marker, Recording
+from eegscreen.sources.lsl_header import describe_header
+from eegscreen.stream import Chunk, Description, Marker, Recording
 
 _HEADER, _SAMPLES, _CLOCK_OFFSET = 2, 3, 4
 _TYPES = {"int8": "<i1", "int16": "<i2", "int32": "<i4", "int64": "<i8", "float32": "<f4", "double64": "<f8"}
-_MAX_HEADER_BYTES, _MAX_DECLARED_CHANNELS = 4 << 20, 100_000
+(_MAX_HEADER_BYTES,)
 
 
 @dataclass
@@ -95,25 +96,8 @@ def _index(path: Path) -> list[_Stream]:
 
 
 def _stream(name: str, info: Element) -> _Stream:
-    count, form = int(info.findtext("channel_count", "")), info.findtext("channel_format", "")
-    if not 0 < count < _MAX_DECLARED_CHANNELS:
-        raise EegscreenError(f"It is damaged: a stream has {count} channels. Record it again.")
-    channels = tuple(map(_channel, info.iterfind("desc/channels/channel")))
-    if len(channels) != count:  # then nothing says which label belongs to which channel
-        channels = (Channel(),) * count
-    rate_hz, kind = float(info.findtext("nominal_srate") or 0), info.findtext("type", "")
-    dtype = None if form == "string" else np.dtype(_TYPES[form])
-    return _Stream(Description(name, rate_hz, channels, kind, form.startswith("int")), dtype)
-
-
-def _channel(element: Element) -> Channel:
-    try:
-        x, y, z = (float(element.findtext(f"location/{axis}", "")) for axis in "XYZ")
-        position = (x, y, z)
-    except ValueError:
-        position = None
-    label = element.findtext("label") or element.findtext("name", "")
-    return Channel(label, element.findtext("type", ""), element.findtext("unit", ""), position)
+    form = info.findtext("channel_format", "")
+    return _Stream(describe_header(name, info), None if form == "string" else np.dtype(_TYPES[form]))
 
 
 def _choose(streams: list[_Stream]) -> _Stream:

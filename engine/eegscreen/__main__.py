@@ -1,0 +1,5 @@
+"""`python -m eegscreen`"""
+
+from eegscreen.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""What a back end is given, and what it must be."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from eegscreen.stream import Floats
+from eegscreen.window import Scores
+
+SHIPPED = Path(__file__).parents[1] / "bundles"
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+ONNX = "model.onnx"
+NORMS = "norms.safetensors"
+CHECKS = "checks.safetensors"
+CARD = "MODEL_CARD.md"
+FILES = (WEIGHTS, ONNX, NORMS, CHECKS, CARD)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The part of a bundle that turns windows into `Scores`."""
+
+    folder: Path
+    digest: str
+    method: str
+    electrodes: int
+    members: int
+    architecture: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, folder: Path, digest: str, manifest: Mapping[str, Any]) -> "Graph":
+        electrodes, members = len(manifest["signal"]["electrodes"]), len(manifest["thresholds"]["weights"])
+        return cls(folder, digest, manifest["method"], electrodes, members, manifest["architecture"])
+
+
+class Backend(Protocol):
+    """Called from one thread at a time."""
+
+    name: str
+
+    def __call__(self, windows: Floats) -> Scores:
+        """Score any number of float32 (windows, electrodes, samples). The result is the caller's to keep."""

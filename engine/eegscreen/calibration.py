@@ -1,0 +1,34 @@
+"""Gather healthy references, from recordings or from the journal, into a site profile."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from eegscreen.bundle import Bundle
+from eegscreen.screening.site import Profile, Reference, calibrate
+
+
+class Volunteers:
+    """Distinct people. The same signal under another name is not another person."""
+
+    def __init__(self) -> None:
+        self.references: dict[str, Reference] = {}
+
+    @classmethod
+    def of_journal(cls, rows: Iterable[tuple[str, dict[str, Any]]]) -> "Volunteers":
+        """Those recorded on the same set-up as the newest."""
+        volunteers = cls()
+        for name, stored in rows:
+            reference = Reference.model_validate(stored)
+            if not next(iter(volunteers.references.values()), reference).hardware.difference(reference.hardware):
+                volunteers.add(name, reference)
+        return volunteers
+
+    def add(self, name: str, reference: Reference) -> str | None:
+        """Returns the name of the earlier one that it repeats, if it does."""
+        repeated = next((earlier for earlier, other in self.references.items() if reference.repeats(other)), None)
+        if not repeated:
+            self.references[name] = reference
+        return repeated
+
+    def profile(self, bundle: Bundle, specificity: float) -> Profile:
+        return calibrate(list(self.references.values()), bundle.digest, bundle.rule, specificity)

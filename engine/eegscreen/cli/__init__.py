@@ -1,0 +1,56 @@
+"""The `eegscreen` command. Each subcommand loads what it needs only when it runs."""
+
+import os
+import sys
+from importlib.metadata import entry_points
+from typing import Annotated
+
+import typer
+
+from eegscreen import __version__
+from eegscreen.cli import files, journal, live, remote
+from eegscreen.errors import EegscreenError
+
+_EXTRAS = {
+    "train": ("torch", "sklearn", "joblib", "matplotlib", "onnx", "onnxscript", "tqdm"),
+    "dask": ("dask", "distributed"),
+    "demo": ("amqtt",),
+}
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback()
+    def eegscreen(
+        version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+    ) -> None:
+        """Real-time EEG depression screening. A research aid, never a diagnosis."""
+
+    for commands in (live.app, files.app, remote.app, *(p.load() for p in entry_points(group="eegscreen.commands"))):
+        app.add_typer(commands)
+    app.add_typer(journal.app, name="journal")
+    return app
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and idle BLAS threads spin
+    try:
+        build_app()()
+    except EegscreenError as error:
+        sys.exit(f"Error: {error}")
+    except ModuleNotFoundError as error:
+        extra = next((extra for extra, modules in _EXTRAS.items() if str(error.name).split(".")[0] in modules), None)
+        if not extra:
+            raise
+        sys.exit(f"Error: This needs {error.name}, from the `{extra}` extra. Run: pip install 'eegscreen[{extra}]'")
+    except OSError as error:
+        if not error.filename:
+            raise
+        sys.exit(f"Error: Cannot use {error.filename}: {error.strerror}. Check the path and its permissions.")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"eegscreen {__version__}")
+        raise typer.Exit

@@ -1,0 +1,119 @@
+"""The commands that use LSL."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from eegscreen.cli import options
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    http: options.HttpAddress = None,
+) -> None:
+    """Run the whole system on two simulated headsets, on this machine only."""
+    from eegscreen.sources.lsl.scope import set_scope
+
+    scope = set_scope(overrule_file=True)
+    from eegscreen.demo.demo import run_demo
+    from eegscreen.process import run_until_signal
+
+    run_until_signal(run_demo(scope, seconds, http))
+
+
+@app.command()
+def run(
+    config: options.ConfigFile = None,
+    mqtt: options.BrokerAddress = None,
+    http: options.HttpAddress = None,
+    state_dir: options.StateDir = None,
+    node: Annotated[str | None, typer.Option(help="This engine's name in topics. By default, the host's.")] = None,
+    manual: Annotated[bool | None, typer.Option("--manual/--no-manual", help="Screen only on command.")] = None,
+    model: options.ModelName = None,
+    site: options.SiteFile = None,
+    backend: options.BackendName = None,
+    eyes: options.EyeState = None,
+    stream: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Take only these; * is any text.")] = None,
+    headset: options.Headset = None,
+    montage: options.MontageFile = None,
+    unit: options.Unit = None,
+    markers: Annotated[str | None, typer.Option(metavar="NAME", help="The marker stream for --condition.")] = None,
+    condition: options.ConditionMarkers = None,
+    until: options.Until = None,
+    lsl_scope: options.LslScope = None,
+    peer: options.Peers = None,
+    log_format: Annotated[Literal["text", "json"] | None, typer.Option()] = None,
+) -> None:
+    """Run the engine: screen live streams, and publish the decisions."""
+    from eegscreen.config import load_config
+    from eegscreen.logs import start_logging
+    from eegscreen.process import run_until_signal
+    from eegscreen.sources.lsl.scope import set_scope
+
+    settings = load_config(
+        config,
+        mqtt=mqtt,
+        http=http,
+        state_dir=state_dir,
+        node=node,
+        manual=manual,
+        model=model,
+        site=site,
+        backend=backend,
+        eyes=eyes,
+        headset=headset,
+        montage=montage,
+        unit=unit,
+        markers=markers,
+        condition=condition,
+        until=until,
+        lsl_scope=lsl_scope,
+        lsl_peers=peer,
+        streams=[{"name": name} for name in stream] if stream else None,
+        log_format=log_format,
+    )
+    start_logging(settings.log_format)
+    scope = set_scope(settings.lsl_scope == "lan", settings.lsl_peers)
+    from eegscreen.service import Engine
+
+    async def serve() -> None:
+        async with Engine(settings, scope) as engine:
+            await engine.failure()
+
+    run_until_signal(serve())
+
+
+@app.command()
+def streams(
+    as_json: options.Json = False,
+    listen: Annotated[bool, typer.Option("--listen", help="Also take a few seconds of signal, and judge it.")] = False,
+    model: options.ModelName = None,
+    headset: options.Headset = None,
+    montage: options.MontageFile = None,
+    unit: options.Unit = None,
+    lsl_scope: options.LslScope = None,
+    peer: options.Peers = None,
+    config: options.ConfigFile = None,
+) -> None:
+    """List the LSL streams in reach, with what is understood of each and what is missing."""
+    import orjson
+
+    from eegscreen.config import load_config
+    from eegscreen.sources.lsl.scope import WIDEN, set_scope
+
+    reading = {"headset": headset, "montage": montage, "unit": unit}
+    settings = load_config(config, model=model, lsl_scope=lsl_scope, lsl_peers=peer, **reading)
+    scope = set_scope(settings.lsl_scope == "lan", settings.lsl_peers)
+    from eegscreen.live.survey import survey
+
+    findings = survey(settings, scope, listen)
+    if as_json:
+        typer.echo(orjson.dumps(findings))
+    elif findings:
+        typer.echo("\n\n".join(map(str, findings)))
+    if not findings:
+        remedy = "Check the sender, and firewalls on ports 16571 to 16604." if scope.lan else WIDEN
+        typer.echo(f"No streams on {scope}. {remedy}", err=as_json)

@@ -1,0 +1,19 @@
+"""A decision in a line or two of plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def outcome_line(decision: Mapping[str, Any]) -> str:
+    line = str(decision["outcome"]) + (f" ({decision['reason']})" if decision["reason"] else "")
+    if decision["score"] is not None:
+        low, high = decision["interval"]
+        line += (
+            f", score {decision['score']:.2f} ({low:.2f} to {high:.2f}) from {decision['clean_seconds']:.0f} clean s"
+        )
+    return line
+
+
+def one_line(text: object) -> str:
+    """A file's or a stream's name cannot move the cursor or forge a line."""
+    return "".join(character if character.isprintable() else "?" for character in str(text))

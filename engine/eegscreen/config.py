@@ -1,0 +1,181 @@
+"""Settings. A flag beats an `EEGSCREEN_*` variable, which beats the TOML file; all three use the same names."""
+
+import re
+import socket
+import tomllib
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_state_path
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from eegscreen.backends.choose import Choice
+from eegscreen.channels.montage import Setup, headset
+from eegscreen.channels.units import require_unit
+from eegscreen.dsp.condition import Condition
+from eegscreen.errors import EegscreenError, explain
+from eegscreen.models import DEFAULT_METHOD
+from eegscreen.stored import read_limited
+from eegscreen.window import Eyes
+
+_MAX_FILE_BYTES = 1_000_000
+
+
+def _topic_level(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
+        raise ValueError("must be up to 64 letters, digits, dots, dashes and underscores")
+    return text
+
+
+Name = Annotated[str, AfterValidator(_topic_level)]
+File = Annotated[Path, AfterValidator(Path.expanduser)]
+
+
+class Reading(BaseModel):
+    """How to read a stream that does not say enough about itself."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    headset: str | None = None
+    montage: File | None = None
+    unit: str | None = None
+    condition: tuple[str, ...] = ()
+    until: tuple[str, ...] = ()
+
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """A value of None is one that was not given."""
+        try:
+            return cls.model_validate({key: value for key, value in values.items() if value is not None})
+        except ValidationError as error:
+            problems = explain(error).replace("Extra inputs are not permitted", "there is no such setting")
+            raise EegscreenError(f"Bad setting: {problems}. See docs/configuration.md.") from None
+
+    def setup(self) -> Setup:
+        if self.headset and self.montage:
+            raise EegscreenError("Both `headset` and `montage` are set. Keep one.")
+        if self.unit is not None:
+            require_unit(self.unit)
+        if self.montage:
+            from eegscreen.channels.montage_file import read_montage  # its spreadsheet readers are slow to load
+
+            return Setup(read_montage(self.montage), self.unit)
+        return Setup(headset(self.headset) if self.headset else None, self.unit)
+
+    def restriction(self, locked: bool = False) -> Condition | None:
+        if self.until and not self.condition:
+            raise EegscreenError("`until` ends a condition, and none is set. Set `condition` too.")
+        return Condition(markers=self.condition, until=self.until, locked=locked) if self.condition else None
+
+
+class StreamRule(Reading):
+    """Selects outlets by patterns, in which `*` stands for any text and case does not matter."""
+
+    name: str = "*"
+    host: str = "*"
+    source_id: str = "*"
+    type: str = "*"
+    ignore: bool = False
+    alias: Name | None = None
+    site: File | None = None
+    markers: str | None = None
+    """The name of the LSL marker stream that `condition` refers to."""
+
+    def selects(self, name: str, host: str, source_id: str, kind: str) -> bool:
+        patterns = (self.name, self.host, self.source_id, self.type)
+        return all(map(matches, (name, host, source_id, kind), patterns))
+
+
+def matches(text: str, pattern: str) -> bool:
+    """Brackets are plain text, as senders put them in names."""
+    return fnmatchcase(text.casefold(), pattern.casefold().replace("[", "[[]"))
+
+
+class Config(Reading):
+    model: str = DEFAULT_METHOD
+    site: File | None = None
+    backend: Choice = "auto"
+    eyes: Eyes | None = None
+
+    node: Name = Field(default_factory=lambda: re.sub(r"[^A-Za-z0-9]+", "-", socket.gethostname()).strip("-")[:64])
+    manual: bool = False
+    state_dir: File = Field(default_factory=lambda: user_state_path("eegscreen"))
+    retention_days: float | None = Field(None, gt=0, le=100_000)
+    record_raw: bool = False
+    log_format: Literal["text", "json"] = "text"
+
+    lsl_scope: Literal["machine", "lan"] = "machine"
+    lsl_peers: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,253}$")], ...] = ()
+    streams: tuple[StreamRule, ...] = ()
+    markers: str | None = None
+    max_streams: int = Field(600, ge=1, le=1000)
+
+    mqtt: str | None = None
+    mqtt_protocol: Literal["5", "3.1.1"] = "5"
+    mqtt_username: str | None = None
+    mqtt_password: SecretStr | None = None
+    mqtt_password_file: File | None = None
+    mqtt_ca_file: File | None = None
+    mqtt_cert_file: File | None = None
+    mqtt_key_file: File | None = None
+    mqtt_allow_cleartext: bool = False
+
+    http: str = "127.0.0.1:9750"
+    http_token: SecretStr | None = None
+    http_token_file: File | None = None
+    http_cert_file: File | None = None
+    http_key_file: File | None = None
+    http_allow_cleartext: bool = False
+    http_hosts: tuple[str, ...] = ()
+
+    def rules(self) -> tuple[StreamRule, ...]:
+        """The first that selects an outlet applies. What a rule leaves unset comes from the top level."""
+        shared = {key: getattr(self, key) for key in (*Reading.model_fields, "markers")}
+        rules = []
+        for rule in self.streams or (StreamRule(),):
+            own = rule.model_fields_set | ({"headset", "montage"} if rule.headset or rule.montage else set())
+            rules.append(rule.model_copy(update={key: value for key, value in shared.items() if key not in own}))
+        return tuple(rules)
+
+
+class _Environment(BaseSettings, Config):
+    model_config = SettingsConfigDict(env_prefix="EEGSCREEN_", env_ignore_empty=True)
+
+
+def load_config(file: Path | None = None, **flags: Any) -> Config:
+    """A flag of None is one that was not given."""
+    try:
+        environment = EnvSettingsSource(_Environment)()
+    except ValueError as error:
+        raise EegscreenError(f'Bad EEGSCREEN_* variable: {error}. Write a list as JSON, such as ["a"].') from None
+    given = {key: value for key, value in flags.items() if value is not None}
+    return Config.checked(**(_read_file(file) if file else {}) | environment | given)
+
+
+def secret(value: SecretStr | None, file: Path | None) -> str | None:
+    if value or not file:
+        return value.get_secret_value() if value else None
+    if not (text := read_limited(file, _MAX_FILE_BYTES).decode("utf-8-sig", "replace").strip("\r\n")):
+        raise EegscreenError(f"{file} is empty. Put the secret in it.")
+    return text
+
+
+def _read_file(file: Path) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(read_limited(file, _MAX_FILE_BYTES).decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise EegscreenError(f"{file} is not UTF-8 text. Save it again as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise EegscreenError(f"{file} is not valid TOML: {error}. Correct that line.") from None
+    for key in {"mqtt_password", "http_token"} & values.keys():
+        raise EegscreenError(
+            f"{file} holds a secret. Set `{key}_file`, or EEGSCREEN_{key.upper()}, instead of `{key}`."
+        )
+    for table in (values, *(values["streams"] if isinstance(values.get("streams"), list) else ())):
+        for key, value in table.items() if isinstance(table, dict) else ():
+            is_path = key.endswith("_file") or key in ("montage", "site", "state_dir")
+            if isinstance(value, str) and (is_path or (key == "model" and (file.parent / value).is_dir())):
+                table[key] = str(file.parent / Path(value).expanduser())  # relative to the file, wherever it is run
+    return values

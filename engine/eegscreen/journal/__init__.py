@@ -1,0 +1,1 @@
+"""The SQLite file that holds screenings and the decisions still to be delivered."""

@@ -1,0 +1,136 @@
+"""The engine's hold on the journal: one thread for it, and writes that wait in order until they can be stored."""
+
+import asyncio
+import logging
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from eegscreen.errors import EegscreenError
+from eegscreen.journal.database import FILE_NAME, explain_failure
+from eegscreen.journal.journal import Journal
+from eegscreen.moments import moment
+from eegscreen.outputs.metrics import Metrics
+
+MIN_FREE_BYTES = 4_000_000
+_PROBE_SECONDS = 2
+_EXPIRY_SECONDS = 3600
+
+Write = Callable[[Journal], object]
+Answer = TypeVar("Answer")
+log = logging.getLogger(__name__)
+
+
+class Keeper:
+    def __init__(self, folder: Path, metrics: Metrics, *, deliver: bool, retention_days: float | None = None) -> None:
+        self.folder, self.deliver = folder, deliver
+        self.problem: str | None = "The journal is not open yet."
+        """While there is one, the engine is not ready and no screening starts."""
+        self.stored = asyncio.Event()
+        """Set after each commit, for whoever delivers decisions."""
+        self._metrics, self._retention_days = metrics, retention_days
+        self._pending: list[Write] = []
+        self._wake, self._flushing = asyncio.Event(), asyncio.Lock()
+        self._thread = ThreadPoolExecutor(1, "journal")
+        self._journal: Journal | None = None
+        self._recovered, self._next_expiry = False, 0.0
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock = FileLock(folder / "engine.lock", mode=0o600, thread_local=False)
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise EegscreenError(f"Another engine is using {folder}. Stop it, or choose another --state-dir.") from None
+        except OSError as error:
+            raise EegscreenError(f"Cannot use {folder}: {error.strerror}. Choose another --state-dir.") from None
+
+    def write(self, write: Write) -> None:
+        """Store this as soon as the journal allows, after every earlier write."""
+        self._pending.append(write)
+        self._wake.set()
+
+    def aside(self, work: Callable[[], None]) -> None:
+        """Do other work on the state folder's disk, once, off the event loop."""
+        self._thread.submit(work)
+
+    async def flush(self, also: Write | None = None) -> bool:
+        """Try now, and say whether everything is stored. `also` is tried with the rest, and never again."""
+        async with self._flushing:
+            writes, began = self._pending[:], time.monotonic()
+            try:
+                undelivered = await self.ask(lambda journal: self._commit(journal, [*writes, *filter(None, [also])]))
+            except EegscreenError as error:
+                if str(error) != self.problem:
+                    log.error("NOT READY. %s", error)
+                    self._metrics.errors.labels("journal").inc()
+                self.problem = str(error)
+                return False
+            if self.problem:
+                log.info("The journal is in order.")
+            del self._pending[: len(writes)]
+            self.problem = None
+            self._metrics.undelivered.set(undelivered)
+            if writes or also:
+                self._metrics.stage("journal").observe(time.monotonic() - began)
+            self.stored.set()
+            return True
+
+    async def ask(self, question: Callable[[Journal], Answer]) -> Answer:
+        try:
+            return await asyncio.wrap_future(self._thread.submit(lambda: question(self._open())))
+        except (sqlite3.Error, OSError) as error:
+            raise EegscreenError(explain_failure(error)) from None
+
+    async def run(self) -> None:
+        """An idle journal is probed too, so that a fault shows before a person is waiting on it."""
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), _PROBE_SECONDS)
+            self._wake.clear()
+            if not await asyncio.shield(self.flush()):
+                await asyncio.sleep(0.5)
+
+    async def close(self) -> None:
+        if self._pending and not await self.flush():
+            log.error("Some endings could not be stored. Those screenings will count as interrupted.")
+        if self._journal:
+            await asyncio.wrap_future(self._thread.submit(self._journal.close))
+        self._thread.shutdown()
+        self._lock.release()
+
+    def _open(self) -> Journal:
+        if self._journal and not (self.folder / FILE_NAME).exists():
+            raise EegscreenError("The journal's file has been removed. Put it back, or restart the engine.")
+        if not self._journal:
+            journal = Journal(self.folder, create=True, busy_seconds=1)
+            try:
+                journal.check()
+            except sqlite3.Error:
+                journal.close()
+                raise
+            self._journal = journal
+        return self._journal
+
+    def _commit(self, journal: Journal, writes: list[Write]) -> int:
+        if shutil.disk_usage(self.folder).free < MIN_FREE_BYTES:
+            raise EegscreenError("The journal's disk is full. Free some space.")
+        expired = 0
+        with journal.transaction():
+            if not self._recovered and (count := journal.recover(deliver=self.deliver)):
+                log.warning("%d screenings were under way when the engine last stopped, and end as interrupted.", count)
+            for write in writes:
+                write(journal)
+            if self._retention_days and time.monotonic() > self._next_expiry:
+                self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
+                expired = journal.expire(moment(datetime.now(UTC) - timedelta(self._retention_days)))
+        self._recovered = True
+        if expired:
+            journal.flush()
+        return journal.count_undelivered()

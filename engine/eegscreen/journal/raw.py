@@ -1,0 +1,65 @@
+"""Record one screening's raw EEG in BrainVision format, a hop at a time. It is opt-in."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from eegscreen.dsp.path import SignalPath
+from eegscreen.journal.journal import RAW_FOLDER
+from eegscreen.stream import Chunk
+
+_GAP_SECONDS = 0.25
+
+
+class RawRecorder:
+    """The electrodes alone are kept, unfiltered, as float32. A gap of a quarter of a second starts a new segment."""
+
+    def __init__(self, state_dir: Path, screening: str, path: SignalPath) -> None:
+        self._stem, self._path = state_dir / RAW_FOLDER / screening, path
+        self._samples = 0
+        self._segments: list[tuple[int, datetime]] = []
+        self._began, self._first_time, self._last_time = datetime.now(UTC), 0.0, -np.inf
+
+    def add(self, hop: Chunk) -> None:
+        """The three files are whole after every hop, so a crash loses nothing."""
+        self._stem.parent.mkdir(mode=0o700, exist_ok=True)
+        if not self._samples:
+            self._first_time = float(hop.timestamps[0])
+        edges = np.flatnonzero(np.abs(np.diff(hop.timestamps, prepend=self._last_time)) > _GAP_SECONDS)
+        for edge in edges.tolist():
+            seconds = float(np.clip(hop.timestamps[edge] - self._first_time, 0, 86_400))
+            self._segments.append((self._samples + edge, self._began + timedelta(seconds=seconds)))
+        columns = [electrode.column for electrode in self._path.channels.electrodes]
+        self._write(".eeg", hop.samples[:, columns].astype("<f4").tobytes(), os.O_APPEND)
+        self._write(".vhdr", self._header().encode(), os.O_TRUNC)
+        self._write(".vmrk", self._markers().encode(), os.O_TRUNC)
+        self._samples, self._last_time = self._samples + len(hop.timestamps), hop.timestamps[-1]
+
+    def _header(self) -> str:
+        path, name = self._path, self._stem.name
+        channels = "".join(
+            f"Ch{number}={electrode.name},,{electrode.microvolts_per_unit * path.unit.factor:.10g},µV\n"
+            for number, electrode in enumerate(path.channels.electrodes, 1)
+        )
+        return (
+            f"Brain Vision Data Exchange Header File Version 1.0\n[Common Infos]\nCodepage=UTF-8\nDataFile={name}.eeg\n"
+            f"MarkerFile={name}.vmrk\nDataFormat=BINARY\nDataOrientation=MULTIPLEXED\n"
+            f"NumberOfChannels={len(path.channels.electrodes)}\nSamplingInterval={1e6 / path.description.rate_hz!r}\n"
+            f"[Binary Infos]\nBinaryFormat=IEEE_FLOAT_32\n[Channel Infos]\n{channels}"
+        )
+
+    def _markers(self) -> str:
+        marks = "".join(
+            f"Mk{number}=New Segment,,{sample + 1},1,0,{moment:%Y%m%d%H%M%S%f}\n"
+            for number, (sample, moment) in enumerate(self._segments, 1)
+        )
+        return (
+            "Brain Vision Data Exchange Marker File, Version 1.0\n[Common Infos]\nCodepage=UTF-8\n"
+            f"DataFile={self._stem.name}.eeg\n[Marker Infos]\n{marks}"
+        )
+
+    def _write(self, suffix: str, content: bytes, how: int) -> None:
+        with os.fdopen(os.open(self._stem.with_suffix(suffix), os.O_CREAT | os.O_WRONLY | how, 0o600), "wb") as file:
+            file.write(content)

@@ -1,0 +1,48 @@
+"""Calibrate a running engine from its own reference screenings."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from eegscreen.bundle import Bundle
+from eegscreen.calibration import Volunteers
+from eegscreen.errors import EegscreenError
+from eegscreen.journal.keeper import Keeper
+from eegscreen.live.streams import Streams
+from eegscreen.record import site_name
+from eegscreen.screening.site import MIN_PEOPLE
+from eegscreen.site_file import read_site, write_site
+
+
+def own_profile(state_dir: Path, bundle: Bundle) -> Path:
+    """Where an engine keeps the profile that it made, and finds it again after a restart."""
+    return state_dir / f"site-{bundle.digest[:12]}.json"
+
+
+class GuidedCalibration:
+    def __init__(self, streams: Streams, keeper: Keeper, site_is_configured: bool) -> None:
+        self._streams, self._keeper, self._site_is_configured = streams, keeper, site_is_configured
+        self._turn = asyncio.Lock()
+
+    async def progress(self, since: str | None) -> dict[str, Any]:
+        return {
+            "volunteers": list((await self._volunteers(since)).references),
+            "needed": MIN_PEOPLE,
+            "site": site_name(self._streams.model),
+            "site_is_configured": self._site_is_configured,
+        }
+
+    async def activate(self, since: str | None, specificity: float) -> None:
+        if self._site_is_configured:
+            raise EegscreenError("The engine was started with a site profile. Remove `site` (--site) to make one here.")
+        async with self._turn:
+            volunteers, model = await self._volunteers(since), self._streams.model
+            file = own_profile(self._keeper.folder, model.bundle)
+            profile = await asyncio.to_thread(volunteers.profile, model.bundle, specificity)
+            await self._keeper.ask(lambda _: write_site(file, profile))
+            self._streams.use(replace(model, site=await self._keeper.ask(lambda _: read_site(file, model.bundle))))
+
+    async def _volunteers(self, since: str | None) -> Volunteers:
+        digest = self._streams.model.bundle.digest
+        return await self._keeper.ask(lambda journal: Volunteers.of_journal(journal.references(digest, since)))

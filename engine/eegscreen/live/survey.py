@@ -1,0 +1,104 @@
+"""Tell a technician what the engine would make of each outlet in reach."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from pylsl.util import LostError
+from pylsl.util import TimeoutError as LslTimeoutError
+
+from eegscreen.config import Config
+from eegscreen.dsp.path import SignalPath
+from eegscreen.errors import EegscreenError
+from eegscreen.live.selection import Selection
+from eegscreen.model import Model
+from eegscreen.sources.lsl.outlet import TIMEOUT_SECONDS, Outlet, find_all_outlets, printable
+from eegscreen.sources.lsl.scope import WIDEN, Scope
+from eegscreen.stream import Chunk
+
+_LISTEN_SECONDS = 6
+
+
+@dataclass
+class Finding:
+    stream: str
+    """The id that it gets, unless another outlet holds that already."""
+    name: str
+    host: str
+    type: str
+    channels: int
+    rate_hz: float
+    usable: bool = False
+    problem: str | None = None
+    electrodes: list[str] = field(default_factory=list)
+    interpolated: list[str] = field(default_factory=list)
+    ignored: dict[str, str] = field(default_factory=dict)
+    unit: str | None = None
+    bad: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        details = {
+            "electrodes": " ".join(self.electrodes),
+            "missing, and interpolated": " ".join(self.interpolated),
+            "ignored": ", ".join(f"{label} ({why})" for label, why in self.ignored.items()),
+            "unit": self.unit,
+            "bad": ", ".join(f"{name} ({why})" for name, why in self.bad.items()),
+            "problem": self.problem,
+        }
+        return "\n  ".join(
+            [
+                f"{self.name} on {self.host}: {'usable' if self.usable else 'not usable'}",
+                f"id {self.stream}, type {self.type!r}, {self.channels} channels at {self.rate_hz:g} Hz",
+                *(f"{title}: {text}" for title, text in details.items() if text),
+            ]
+        )
+
+
+def survey(config: Config, scope: Scope, listen: bool = False) -> list[Finding]:
+    """Unless it is to listen, it reads the metadata alone, and takes nobody's EEG."""
+    model = Model.open(config.model, backend="cpu")
+    selection = Selection(config, model)
+
+    def examine(outlet: Outlet) -> Finding:
+        choice = selection.choose(outlet)
+        name = (choice and choice.rule.alias) or outlet.stable_id
+        finding = Finding(name, outlet.name, outlet.host, outlet.kind, outlet.channels, outlet.rate_hz)
+        try:
+            if not scope.allows(outlet.host):
+                raise EegscreenError(f"It is on another machine. {WIDEN}")
+            outlet.check()
+            if not choice:
+                raise EegscreenError("No [[streams]] table of the settings selects it.")
+            inlet = outlet.connect()
+            _understand(finding, path := model.path(outlet.describe(inlet), choice.setup), choice.setup.unit)
+            if listen:
+                _listen(finding, inlet, path)
+        except EegscreenError as error:
+            finding.usable, finding.problem = False, str(error)
+        except (LostError, LslTimeoutError):
+            finding.usable, finding.problem = False, "It does not answer. Check the sender and its firewall."
+        return finding
+
+    with ThreadPoolExecutor(32) as pool:
+        return list(pool.map(examine, find_all_outlets()))
+
+
+def _understand(finding: Finding, path: SignalPath, set_unit: str | None) -> None:
+    electrodes = path.channels.electrodes
+    declared = printable(path.description.channels[electrodes[0].column].unit.encode())
+    finding.usable, finding.electrodes = True, [electrode.name for electrode in electrodes]
+    finding.interpolated, finding.ignored = list(path.best.interpolated), path.channels.ignored
+    source = f"set to {set_unit}" if set_unit else f"declared as {declared!r}" if declared else "not declared"
+    finding.unit = f"{source}, taken as {electrodes[0].microvolts_per_unit:g} uV"
+    finding.unit += "" if set_unit else " unless the amplitude says otherwise"
+
+
+def _listen(finding: Finding, inlet: Any, path: SignalPath) -> None:
+    inlet.open_stream(TIMEOUT_SECONDS)
+    chunk = Chunk(*inlet.pull_chunk(_LISTEN_SECONDS + 1, _LISTEN_SECONDS * path.hopper.hop, as_numpy=True))
+    if not (windows := list(path.push(chunk))):
+        raise EegscreenError(f"Only {len(chunk.timestamps)} samples came in {_LISTEN_SECONDS + 1} s. Check the sender.")
+    finding.bad, finding.problem = windows[-1].bad, path.advice(windows[-1])
+    finding.usable = windows[-1].rejected not in ("wrong_rate", "unknown_unit", "coverage", "flat")
+    if path.unit.factor != 1:
+        finding.unit = f"{finding.unit}; it does, by a factor of {path.unit.factor:g}"

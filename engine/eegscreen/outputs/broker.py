@@ -1,0 +1,116 @@
+"""Where the MQTT broker is, and a connection to it that tells what became of a publish."""
+
+import asyncio
+import logging
+import socket
+import ssl
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+import aiomqtt
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from eegscreen.config import Config, secret
+from eegscreen.errors import EegscreenError
+from eegscreen.network import is_loopback, tls_context
+
+TIMEOUT_SECONDS = 4
+_KEEPALIVE_SECONDS = 10
+_MAX_PACKET_BYTES = 65_536
+_MAX_QUEUED = 2000
+
+_library_log = logging.getLogger("eegscreen.aiomqtt")
+_library_log.setLevel(logging.CRITICAL)  # each failure is logged once, where it is handled
+
+
+@dataclass(frozen=True)
+class Broker:
+    host: str
+    port: int
+    tls: ssl.SSLContext | None
+    username: str | None
+    password: str | None = field(repr=False)
+    version_5: bool
+
+    @classmethod
+    def of(cls, config: Config) -> "Broker":
+        """The address is never echoed, since someone may have put a password in it."""
+        try:
+            url = urlsplit(config.mqtt or "")
+            host, port = url.hostname, url.port
+        except ValueError:
+            host = None
+        if not host or url.scheme not in ("mqtt", "mqtts") or url.path.strip("/") or url.query:
+            raise EegscreenError("`mqtt` (--mqtt) must look like mqtt://HOST:PORT or mqtts://HOST:PORT.")
+        if "@" in url.netloc:
+            raise EegscreenError(
+                "Keep credentials out of the MQTT address. Set `mqtt_username` and `mqtt_password_file`."
+            )
+        files = (config.mqtt_ca_file, config.mqtt_cert_file, config.mqtt_key_file)
+        tls = tls_context(ssl.Purpose.SERVER_AUTH, *files) if url.scheme == "mqtts" else None
+        if not tls and any(files):
+            raise EegscreenError("TLS files are set, but the MQTT address is in clear. Begin it with mqtts://.")
+        if not (tls or is_loopback(host) or config.mqtt_allow_cleartext):
+            raise EegscreenError(
+                f"Decisions would go to {host} in clear. Use TLS (mqtts://), or set `mqtt_allow_cleartext = true`."
+            )
+        password = secret(config.mqtt_password, config.mqtt_password_file)
+        if password and not config.mqtt_username:
+            raise EegscreenError("An MQTT password is set with no user. Set `mqtt_username` too.")
+        return cls(
+            host, port or (8883 if tls else 1883), tls, config.mqtt_username, password, config.mqtt_protocol == "5"
+        )
+
+    def __str__(self) -> str:
+        return f"{self.host}:{self.port}"
+
+
+class Connection(aiomqtt.Client):
+    """aiomqtt drops the broker's answer to a publish, so one that the ACL denies would pass for delivered."""
+
+    def __init__(self, broker: Broker, identifier: str, will: aiomqtt.Will | None = None) -> None:
+        limits = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+        limits.MaximumPacketSize = _MAX_PACKET_BYTES
+        super().__init__(
+            broker.host,
+            broker.port,
+            username=broker.username,
+            password=broker.password,
+            logger=_library_log,
+            identifier=identifier,
+            protocol=aiomqtt.ProtocolVersion.V5 if broker.version_5 else aiomqtt.ProtocolVersion.V311,
+            will=will,
+            timeout=TIMEOUT_SECONDS,
+            keepalive=_KEEPALIVE_SECONDS,
+            max_queued_incoming_messages=_MAX_QUEUED,
+            properties=limits if broker.version_5 else None,
+            tls_context=broker.tls,
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        )
+        self._answers: dict[int, asyncio.Future[ReasonCode]] = {}
+
+    async def deliver(self, topic: str, payload: str) -> ReasonCode:
+        """Publish at QoS 1. Under MQTT 3.1.1 the answer is always success."""
+        sent = self._client.publish(topic, payload, qos=1)
+        if sent.rc:
+            raise aiomqtt.MqttCodeError(sent.rc)
+        self._answers[sent.mid] = answer = self._loop.create_future()
+        try:
+            return await self._wait_for(answer, None)
+        finally:
+            del self._answers[sent.mid]
+
+    def abandon(self) -> None:
+        """Close the socket with no goodbye. aiomqtt leaves it open when a frozen broker never answers."""
+        with suppress(OSError):
+            if isinstance(link := self._client.socket(), socket.socket):
+                socket.socket.shutdown(link, socket.SHUT_RDWR)
+
+    def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: ReasonCode, properties: Any) -> None:
+        if (answer := self._answers.get(mid)) and not answer.done():
+            answer.set_result(reason_code)
+        super()._on_publish(client, userdata, mid, reason_code, properties)

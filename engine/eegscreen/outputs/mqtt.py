@@ -1,0 +1,163 @@
+"""Publish over MQTT and take commands from it. A slow or dead broker holds up nothing else."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import aiomqtt
+import orjson
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from eegscreen.journal.keeper import Keeper
+from eegscreen.messages import Reply, Status, StreamState, WindowScore
+from eegscreen.outputs.broker import Broker, Connection
+from eegscreen.outputs.metrics import Metrics
+from eegscreen.outputs.outbox import Outbox
+
+MAX_QUEUED_WINDOWS = 5000
+_GONE_SECONDS = 3600  # how long the broker keeps the state of a stream that has gone
+_MAX_GONE = 500
+_BACK_OFF_SECONDS = (0.2, 2.0)
+
+log = logging.getLogger(__name__)
+
+
+class MqttOutput:
+    def __init__(
+        self, broker: Broker, node: str, client: str, status: Status, keeper: Keeper, metrics: Metrics
+    ) -> None:
+        self.problem: str | None = None
+        self.tried = asyncio.Event()
+        """Set once the first attempt to connect has succeeded or failed."""
+        self._broker, self._client, self._status, self._metrics = broker, client, status, metrics
+        self._prefix = f"eegscreen/{node}/"
+        self._outbox = Outbox(keeper, self._prefix)
+        self._connection: Connection | None = None
+        self._states: dict[str, bytes] = {}
+        self._unsent: dict[str, None] = {}
+        self._gone: dict[str, float] = {}
+        self._windows: deque[tuple[WindowScore, float]] = deque()
+        self._more_states, self._more_windows, self._closing = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    def state(self, message: StreamState) -> None:
+        """Only the latest state of a stream is sent."""
+        stream, payload, now = message["stream"], orjson.dumps(message), time.monotonic()
+        if self._states.get(stream) == payload:
+            return
+        self._states[stream], self._unsent[stream] = payload, None
+        self._gone.pop(stream, None)
+        if message["state"] == "gone":
+            self._gone[stream] = now
+        for old, since in list(self._gone.items())[:2]:
+            if now - since > _GONE_SECONDS or len(self._gone) > _MAX_GONE:
+                del self._gone[old], self._states[old]
+                self._unsent[old] = None
+                if not self._connection:  # the next connection clears what it does not know
+                    del self._unsent[old]
+        self._more_states.set()
+
+    def window(self, message: WindowScore) -> None:
+        if not self._connection or len(self._windows) >= MAX_QUEUED_WINDOWS:
+            self._metrics.dropped.inc()
+        else:
+            self._windows.append((message, time.monotonic()))
+            self._more_windows.set()
+
+    def close(self) -> None:
+        """Have `run` send what is left and `offline`, and return."""
+        self._closing.set()
+
+    async def run(self, handle: Callable[[bytes, bool], Awaitable[Reply]]) -> None:
+        """`handle` answers a command, given its payload and whether it was retained."""
+        offline = aiomqtt.Will(f"{self._prefix}status", orjson.dumps(self._status | {"state": "offline"}), 1, True)
+        pause = _BACK_OFF_SECONDS[0]
+        while not self._closing.is_set():
+            connection, began = Connection(self._broker, self._client, offline), time.monotonic()
+            try:
+                async with connection:
+                    try:
+                        await self._serve(connection, handle)
+                        # Leaving the connection in good order sends no last will.
+                        await connection.publish(offline.topic, offline.payload, qos=1, retain=True)
+                    except BaseException:
+                        connection.abandon()
+                        raise
+            except* (aiomqtt.MqttError, OSError) as errors:
+                self._failed(errors.exceptions[0])
+            finally:
+                connection.abandon()
+                self._connection = None
+                self._metrics.connected.set(0)
+                self._metrics.dropped.inc(len(self._windows))
+                self._windows.clear()
+                self.tried.set()
+            pause = _BACK_OFF_SECONDS[0] if time.monotonic() - began > 3 else min(2 * pause, _BACK_OFF_SECONDS[1])
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closing.wait(), pause)
+
+    def _failed(self, error: BaseException) -> None:
+        problem = f"No connection to the broker at {self._broker}: {error}."
+        if problem != self.problem:
+            log.warning("%s Decisions wait in the journal.", problem)
+        self.problem = problem
+        self._metrics.errors.labels("mqtt").inc()
+
+    async def _serve(self, connection: Connection, handle: Callable[[bytes, bool], Awaitable[Reply]]) -> None:
+        if self._broker.version_5:  # then the flag also shows on a retained command that arrives while connected
+            await connection.subscribe(f"{self._prefix}command", options=SubscribeOptions(1, retainAsPublished=True))
+        else:
+            await connection.subscribe(f"{self._prefix}command", qos=1)
+        await connection.subscribe(f"{self._prefix}streams/+/state")  # to see what an earlier run left retained
+        await connection.unsubscribe(f"{self._prefix}streams/+/state")
+        await connection.publish(f"{self._prefix}status", orjson.dumps(self._status), qos=1, retain=True)
+        log.info("Connected to the broker at %s; topics are under %s", self._broker, self._prefix)
+        self._connection, self.problem = connection, None
+        self._unsent |= dict.fromkeys(self._states)
+        self._metrics.connected.set(1)
+        self.tried.set()
+        async with asyncio.TaskGroup() as group:
+            tasks = [
+                group.create_task(self._listen(connection, handle)),
+                group.create_task(_whenever(self._more_states, lambda: self._send_states(connection))),
+                group.create_task(_whenever(self._more_windows, lambda: self._send_windows(connection))),
+                group.create_task(self._outbox.run(connection, self._closing)),
+            ]
+            await tasks[-1]
+            for task in tasks:
+                task.cancel()
+        await self._send_states(connection)
+
+    async def _listen(self, connection: Connection, handle: Callable[[bytes, bool], Awaitable[Reply]]) -> None:
+        async for message in connection.messages:
+            if message.topic.value == f"{self._prefix}command":
+                if message.payload:  # an empty one only clears a retained command
+                    reply = await handle(message.payload, message.retain)
+                    await connection.publish(f"{self._prefix}reply", orjson.dumps(reply), qos=1)
+            elif message.payload and (stream := message.topic.value.split("/")[-2]) not in self._states:
+                self._unsent[stream] = None
+                self._more_states.set()
+
+    async def _send_states(self, connection: Connection) -> None:
+        while self._unsent:
+            stream = next(iter(self._unsent))
+            payload = self._states.get(stream)  # none clears the topic
+            await connection.publish(f"{self._prefix}streams/{stream}/state", payload, qos=1, retain=True)
+            del self._unsent[stream]
+            if self._states.get(stream) != payload:
+                self._unsent[stream] = None
+
+    async def _send_windows(self, connection: Connection) -> None:
+        while self._windows:
+            message, queued_at = self._windows.popleft()
+            await connection.publish(f"{self._prefix}streams/{message['stream']}/window", orjson.dumps(message))
+            self._metrics.stage("publish").observe(time.monotonic() - queued_at)
+
+
+async def _whenever(event: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        event.clear()
+        await work()
+        await event.wait()

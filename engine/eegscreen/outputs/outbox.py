@@ -1,0 +1,63 @@
+"""Deliver stored decisions at least once."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from functools import partial
+
+from eegscreen.errors import EegscreenError
+from eegscreen.journal.journal import Journal
+from eegscreen.journal.keeper import Keeper
+from eegscreen.outputs.broker import Connection
+
+_PAGE = 50
+_RETRY_SECONDS = 1
+
+log = logging.getLogger(__name__)
+
+
+class Outbox:
+    """A decision stays until the broker has taken it for at least one subscriber, who may be offline in a session."""
+
+    def __init__(self, keeper: Keeper, prefix: str) -> None:
+        self._keeper, self._prefix = keeper, prefix
+        self._refusal: str | None = None
+
+    async def run(self, connection: Connection, closing: asyncio.Event) -> None:
+        """New decisions go at once. Refused ones are tried again a page at a time, so that none blocks the rest."""
+        newest = retried = 0
+        retry_at: float | None = None
+        while True:
+            last_round = closing.is_set()
+            self._keeper.stored.clear()
+            with suppress(EegscreenError):  # the keeper reports a journal that cannot be read
+                if retry_at and time.monotonic() >= retry_at:
+                    last, refused = await self._send_page(connection, retried)
+                    retry_at = time.monotonic() + _RETRY_SECONDS if retried or last else None
+                    retried = last if last < newest else 0
+                while (sent := await self._send_page(connection, newest))[0]:
+                    newest, refused = sent
+                    if refused and not retry_at:
+                        retry_at = time.monotonic() + _RETRY_SECONDS
+            if last_round:
+                return
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._keeper.stored.wait(), _RETRY_SECONDS if retry_at else None)
+
+    async def _send_page(self, connection: Connection, after: int) -> tuple[int, bool]:
+        """The last turn that was tried, or 0 if there was none; and whether any is left undelivered."""
+        page = await self._keeper.ask(partial(Journal.undelivered, after_turn=after, limit=_PAGE))
+        taken = []
+        try:
+            for turn, stream, decision in page:
+                answer = await connection.deliver(f"{self._prefix}streams/{stream}/decision", decision)
+                if not answer.value:
+                    taken.append(turn)
+                elif str(answer) != self._refusal:
+                    self._refusal = str(answer)
+                    log.warning("The broker did not take a decision (%s). It is kept, and tried again.", answer)
+        finally:
+            if taken:
+                self._keeper.write(partial(Journal.delivered, turns=taken))
+        return page[-1].turn if page else 0, len(taken) < len(page)

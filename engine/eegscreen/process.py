@@ -1,0 +1,38 @@
+"""Run an engine as a whole process: its signals and its limits."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+
+def run_until_signal(main: Coroutine[Any, Any, None]) -> None:
+    """SIGTERM and Ctrl-C cancel it once, so that it can drain."""
+
+    async def guarded() -> None:
+        task, loop = asyncio.ensure_future(main), asyncio.get_running_loop()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(lambda: task.cancelling() or task.cancel()))
+        with suppress(asyncio.CancelledError):
+            await task
+
+    raise_descriptor_limit()
+    gc.freeze()  # a full collection would otherwise walk every imported module, and delay a window
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:  # aiomqtt needs this kind on Windows
+        runner.run(guarded())
+
+
+def raise_descriptor_limit() -> int | None:
+    """An inlet takes 11 descriptors, so the usual 1,024 run out near 90 streams. Returns the new limit."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        wanted = 65_536 if hard == resource.RLIM_INFINITY else min(hard, 65_536)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]

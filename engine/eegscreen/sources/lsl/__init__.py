@@ -1,0 +1,1 @@
+"""Lab Streaming Layer: finding outlets, reading them, and being one."""

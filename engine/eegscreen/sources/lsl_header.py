@@ -1,0 +1,29 @@
+"""LSL's XML description of a stream, as outlets send it and XDF files store it."""
+
+from xml.etree.ElementTree import Element
+
+from eegscreen.errors import EegscreenError
+from eegscreen.stream import Channel, Description
+
+_MAX_DECLARED_CHANNELS = 1 << 16
+
+
+def describe_header(name: str, info: Element) -> Description:
+    count = int(info.findtext("channel_count", ""))
+    if not 0 < count < _MAX_DECLARED_CHANNELS:
+        raise EegscreenError(f"It is damaged: a stream has {count} channels. Record it again.")
+    channels = tuple(map(_channel, info.iterfind("desc/channels/channel")))
+    if len(channels) != count:  # then nothing says which label belongs to which channel
+        channels = (Channel(),) * count
+    rate_hz, kind = float(info.findtext("nominal_srate") or 0), info.findtext("type", "")
+    return Description(name, rate_hz, channels, kind, info.findtext("channel_format", "").startswith("int"))
+
+
+def _channel(element: Element) -> Channel:
+    try:
+        x, y, z = (float(element.findtext(f"location/{axis}", "")) for axis in "XYZ")
+        position = (x, y, z)
+    except ValueError:
+        position = None
+    label = element.findtext("label") or element.findtext("name", "")
+    return Channel(label, element.findtext("type", ""), element.findtext("unit", ""), position)

@@ -1,0 +1,88 @@
+"""Run folds through joblib, here or on a Dask cluster, and keep each finished one so that a rerun resumes."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import joblib
+import orjson
+import torch
+
+import eegscreen
+import eegscreen_offline
+from eegscreen.errors import EegscreenError
+from eegscreen_offline.evaluation.screen import Result
+from eegscreen_offline.windows import CohortWindows, Progress
+
+Results = dict[str, list[Result]]
+"""By model."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Stands for `work(cohort, *arguments)`."""
+
+    work: Callable[..., Results]
+    arguments: tuple[Any, ...]
+
+
+def run_jobs(
+    cohort: CohortWindows, jobs: Sequence[Job], cache_dir: Path, workers: int, scheduler: str | None, progress: Progress
+) -> list[Results]:
+    """The cache is on this machine, whichever did the work. It holds people's scores, so only its owner reads it."""
+    cache_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    common = sha256(_code_digest() + _cohort_digest(cohort)).hexdigest()
+    files = [cache_dir / f"{sha256(f'{common}{j.work.__name__}{j.arguments}'.encode()).hexdigest()}.json" for j in jobs]
+    waiting = [(file, job) for file, job in zip(files, jobs, strict=True) if not file.exists()]
+    progress(len(jobs) - len(waiting), len(jobs))
+    if waiting:
+        with _parallel(cohort, workers, scheduler) as parallel:
+            finished = parallel(joblib.delayed(_run)(cohort, job, file.name) for file, job in waiting)
+            for done, (name, content) in enumerate(finished, len(jobs) - len(waiting) + 1):
+                (partial := cache_dir / f"{name}.partial").write_bytes(content)
+                partial.replace(cache_dir / name)
+                progress(done, len(jobs))
+    stored = (orjson.loads(file.read_bytes()) for file in files)
+    return [{model: [Result(**row) for row in rows] for model, rows in results.items()} for results in stored]
+
+
+def _run(cohort: CohortWindows, job: Job, name: str) -> tuple[str, bytes]:
+    torch.set_num_threads(1)  # so that no result depends on the number of workers
+    return name, orjson.dumps(job.work(cohort, *job.arguments))
+
+
+@contextmanager
+def _parallel(cohort: CohortWindows, workers: int, scheduler: str | None) -> Iterator[Any]:
+    options = {"return_as": "generator_unordered", "batch_size": 1}
+    if scheduler is None:
+        yield joblib.Parallel(workers, **options)
+        return
+    from distributed import Client
+
+    try:
+        client = Client(scheduler, timeout=10)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError):
+        raise EegscreenError(f"No Dask scheduler answers at {scheduler}. Check the address.") from None
+    with client, joblib.parallel_config("dask", scatter=[cohort], wait_for_workers_timeout=60):
+        yield joblib.Parallel(-1, **options)
+
+
+def _cohort_digest(cohort: CohortWindows) -> bytes:
+    digest = sha256(repr(cohort.settings).encode())
+    for recorded in cohort.recordings:
+        digest.update(repr((recorded.entry.person, recorded.entry.eyes, recorded.windows)).encode())
+        digest.update(recorded.clean.data)
+    return digest.digest()
+
+
+@cache
+def _code_digest() -> bytes:
+    """Of the code between windows and results, so that no other release's fold is taken for this one's."""
+    engine, offline = (Path(package.__path__[0]) for package in (eegscreen, eegscreen_offline))
+    folders = (engine / "models", engine / "screening", offline / "training", offline / "evaluation")
+    sources = b"".join(file.read_bytes() for folder in folders for file in sorted(folder.rglob("*.py")))
+    return sha256(sources + torch.__version__.encode()).digest()
