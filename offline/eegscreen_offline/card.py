@@ -17,7 +17,7 @@ def model_card(method: str, signal: SignalSettings, eyes: tuple[Eyes, ...], trai
         "",
         f"- Research screening from EEG with eyes {' or '.join(eyes)}, on {', '.join(signal.electrodes)}.",
         "- It knows only people like its cohort. Age, medication, drowsiness and other disorders also change EEG.",
-        "- A recording unlike the cohort's gets `inconclusive`, until `eegscreen calibrate` has been run on its set-up.",
+        "- A recording unlike the cohort's gets `inconclusive`, until its set-up has had `eegscreen calibrate`.",
         "- Calibration sets specificity only. The sensitivity at any other site is unknown.",
         "- The score is no probability: where depression is rare, most positives are false.",
         "",

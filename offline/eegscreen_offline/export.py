@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -95,7 +96,7 @@ def to_onnx(screener: Screener, example: Floats) -> bytes:
         )
     assert program
     model = program.model_proto
-    graph = model.graph
+    graph: Any = model.graph
     for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")
     return bytes(model.SerializeToString())

@@ -13,7 +13,7 @@ from eegscreen.window import RATE_HZ
 
 def _smoother(seconds: float) -> Floats:
     taper = np.hanning(2 * round(seconds * RATE_HZ / 2) + 1)
-    return (taper / taper.sum()).astype(np.float32)
+    return np.asarray(taper / taper.sum(), np.float32)
 
 
 _BELOW_ALPHA = _smoother(0.14)

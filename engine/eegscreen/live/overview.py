@@ -51,7 +51,7 @@ def _brief(stream: LiveStream) -> dict[str, Any]:
 
 
 def _full(stream: LiveStream) -> dict[str, Any]:
-    full = _brief(stream) | dict(stream.message()) | {"decision": stream.decision}
+    full: dict[str, Any] = _brief(stream) | dict(stream.message()) | {"decision": stream.decision}
     full["positions"] = {e.name: e.position for e in stream.path.channels.electrodes} if stream.path else {}
     if (running := stream.running) and running.screening.evidence.windows:
         screening = running.screening

@@ -100,7 +100,8 @@ class Connection(aiomqtt.Client):
             raise aiomqtt.MqttCodeError(sent.rc)
         self._answers[sent.mid] = answer = self._loop.create_future()
         try:
-            return await self._wait_for(answer, None)
+            await self._wait_for(answer, None)
+            return answer.result()
         finally:
             del self._answers[sent.mid]
 

@@ -51,4 +51,4 @@ class Evidence:
         if self.windows < 2:
             return math.inf
         variance = weights @ self._products @ weights / self.windows - (weights @ self._logits / self.windows) ** 2
-        return math.sqrt(max(variance, 0) / (self.windows - 1))
+        return math.sqrt(max(float(variance), 0) / (self.windows - 1))

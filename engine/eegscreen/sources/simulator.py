@@ -83,7 +83,7 @@ def _patches() -> Floats:
 
 
 def _peak(values: Floats, centre: float, width: float) -> Floats:
-    return np.exp(-0.5 * ((values - centre) / width) ** 2)
+    return np.asarray(np.exp(-0.5 * ((values - centre) / width) ** 2))
 
 
 def _near(points: Floats, centre: Floats | tuple[float, float, float], width: float) -> Floats:

@@ -1,6 +1,5 @@
 """The CSV files of muse-lsl and of Mind Monitor. Neither declares its rate."""
 
-from eegscreen.sources.files.pieces import UNREAD
 from eegscreen.sources.files.text_layout import Layout
 from eegscreen.stream import UNREAD, Channel
 from eegscreen.tables import heading_key

@@ -3,7 +3,6 @@
 import re
 
 from eegscreen.errors import EegscreenError
-from eegscreen.sources.files.pieces import UNREAD
 from eegscreen.sources.files.text_layout import Layout
 from eegscreen.stream import UNREAD, Channel
 from eegscreen.tables import heading_key

@@ -25,7 +25,7 @@ from eegscreen.stream import Chunk, Description, Marker, Recording
 
 _HEADER, _SAMPLES, _CLOCK_OFFSET = 2, 3, 4
 _TYPES = {"int8": "<i1", "int16": "<i2", "int32": "<i4", "int64": "<i8", "float32": "<f4", "double64": "<f8"}
-(_MAX_HEADER_BYTES,)
+_MAX_HEADER_BYTES = 4 << 20
 
 
 @dataclass
