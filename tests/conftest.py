@@ -19,3 +19,36 @@ def data():
     if not folder:
         pytest.skip("needs real recordings: set EEGSCREEN_TEST_DATA")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def _own_folders(tmp_path_factory, monkeypatch):
+    """No test reads the developer's settings, or writes to their journal or cache."""
+    for name in [name for name in os.environ if name.startswith("EEGSCREEN_") and "_TEST_" not in name]:
+        monkeypatch.delenv(name)
+    for name in ("STATE", "CACHE"):
+        monkeypatch.setenv(f"EEGSCREEN_{name}_DIR", str(tmp_path_factory.getbasetemp() / name.lower()))
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    """The list of 8 healthy and 8 depression-like simulated people."""
+    from support.cohort import write_cohort
+
+    return write_cohort(tmp_path_factory.mktemp("cohort"), each=8)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    from support.processes import Mosquitto
+
+    with Mosquitto(tmp_path) as mosquitto:
+        yield mosquitto
+
+
+@pytest.fixture
+def subscriber(broker):
+    from support.subscriber import Subscriber
+
+    with Subscriber(broker.port) as client:
+        yield client

@@ -1,0 +1,133 @@
+"""Real processes on loopback: the command line, the engine and Mosquitto."""
+
+import getpass
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+
+import pytest
+
+EEGSCREEN = (sys.executable, "-m", "eegscreen")
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def eegscreen(*arguments, timeout=120, env=None):
+    """Run a command to its end. No input may ever give a traceback."""
+    command = [*EEGSCREEN, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=os.environ | (env or {}))
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def until(probe, seconds=30):
+    """The first true value of `probe()`. The time is only a bound on waiting, never a measure of speed."""
+    deadline = time.monotonic() + seconds
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def program(name):
+    found = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    return found or pytest.skip(f"needs {name} installed")
+
+
+class Process:
+    def __init__(self, command, log, env=None):
+        self.command, self.log, self.env = [str(part) for part in command], log, env or {}
+        self.process = None
+
+    def start(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, env=os.environ | self.env)
+        return self
+
+    def stop(self):
+        """SIGTERM, and the exit status."""
+        self.process.terminate()
+        return self.process.wait(30)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Mosquitto(Process):
+    def __init__(self, folder, settings="allow_anonymous true"):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        config = folder / f"mosquitto-{self.port}.conf"
+        config.write_text(
+            f"user {getpass.getuser()}\nset_tcp_nodelay true\nlistener {self.port} 127.0.0.1\n{settings}\n"
+        )
+        super().__init__([program("mosquitto"), "-c", config], folder / "mosquitto.log")
+
+    def start(self):
+        super().start()
+        until(lambda: listening(self.port))
+        return self
+
+
+class Engine(Process):
+    """It takes only outlets whose names begin with `tag`, so that tests can share a machine."""
+
+    def __init__(self, folder, *arguments, tag=None, env=None, select=True):
+        self.tag, self.port, self.state_dir = tag or uuid.uuid4().hex[:8], free_port(), folder / "state"
+        self.address = f"127.0.0.1:{self.port}"
+        command = [*EEGSCREEN, "run", "--node", "test", "--http", self.address, "--state-dir", self.state_dir]
+        selection = ["--stream", f"{self.tag}*"] if select else []
+        super().__init__([*command, *selection, *arguments], folder / "engine.log", env)
+
+    def start(self):
+        super().start()
+        until(lambda: self.process.poll() is not None or "The console is at" in self.log.read_text()[self._read :], 60)
+        assert self.process.poll() is None, self.log.read_text()
+        self._read = len(self.log.read_text())
+        return self
+
+    _read = 0
+
+    def http(self, path, body=None, headers=None):
+        """The status, and the body as JSON where it is that."""
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        try:
+            response = _DIRECT.open(
+                urllib.request.Request(f"http://{self.address}{path}", data, headers or {}), None, 20
+            )
+        except urllib.error.HTTPError as error:
+            response = error
+        with response:
+            text = response.read().decode()
+        return response.status, json.loads(text) if response.headers.get_content_type() == "application/json" else text
+
+    def streams(self):
+        return self.http("/api/overview")[1]["streams"]
+
+    def command(self, action, stream, **fields):
+        return self.http(
+            "/api/command", {"request_id": uuid.uuid4().hex, "action": action, "stream": stream, **fields}
+        )[1]
