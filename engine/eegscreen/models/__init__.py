@@ -2,6 +2,7 @@
 
 METHODS = {
     "f-ndd": "eegscreen.models.f_ndd",
+    "s-ndd": "eegscreen.models.s_ndd",
 }
 """Each module has a frozen dataclass `Architecture` and a `Network(electrodes, members, architecture)`."""
 

@@ -1,0 +1,141 @@
+"""S-NDD: scalar-level normative deviation-guided diagnosis (Jiang et al., arXiv:2610.37338)."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from eegscreen.models import f_ndd
+from eegscreen.models.layers import member_mlp, signal_shares
+from eegscreen.window import RATE_HZ, WINDOW_SAMPLES
+
+PATCH_SAMPLES = 16
+PATCHES = WINDOW_SAMPLES // PATCH_SAMPLES
+BAND_HZ = 4
+_POWER_FLOOR = 1e-3  # in square microvolts
+
+
+@dataclass(frozen=True)
+class Architecture:
+    reference_width: int = 64
+    codes: int = 512
+    code_width: int = 8
+    code_slots: int = 4
+    bands: Annotated[int, Field(le=11)] = 8
+    """Of `BAND_HZ` each, from 1 Hz up. The signal path passes no more than 11."""
+    spatial_filters: int = 48
+    width: int = 32
+    alpha: Annotated[float, Field(le=1)] = 0.7
+    """The structural score's share of the joint score."""
+    structural: bool = True
+    distributional: bool = True
+
+
+def to_patches(windows: Tensor) -> Tensor:
+    """(windows, PATCHES, electrodes x PATCH_SAMPLES), with each window at unit RMS, so that gain is no deviation."""
+    electrodes = windows.shape[1]
+    unit = windows / ((windows * windows).mean(dim=(1, 2), keepdim=True) + _POWER_FLOOR).sqrt()
+    return unit.reshape(-1, electrodes, PATCHES, PATCH_SAMPLES).transpose(1, 2).flatten(2)
+
+
+class Denoiser(nn.Module):
+    """The distributional reference: predicts the noise in healthy patches, and is never told the diffusion step."""
+
+    shares: Tensor
+    noise: Tensor
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.signal = nn.Sequential(nn.Linear(size, width), nn.ReLU(), nn.Linear(width, size))
+        self.gain = nn.Parameter(torch.ones(size))
+        # Not knowing the step, it serves only levels of noise around the one that it scores at.
+        shares = signal_shares(f_ndd.DIFFUSION_STEPS)[: 2 * f_ndd.SCORING_STEP]
+        self.register_buffer("shares", shares, persistent=False)
+        self.register_buffer("noise", torch.randn(PATCHES, size))
+
+    def predict_noise(self, noised: Tensor) -> Tensor:
+        """Noise has full rank and would not pass a narrow layer, so it is found as what the signal leaves over."""
+        noise: Tensor = self.gain * noised - self.signal(noised)
+        return noise
+
+    def forward(self, patches: Tensor) -> Tensor:
+        """The patches after one denoising step. The step and the draw are stored, so inference is deterministic."""
+        share = self.shares[f_ndd.SCORING_STEP]
+        noised = diffuse(patches, share, self.noise)
+        return (noised - (1 - share).sqrt() * self.predict_noise(noised)) / share.sqrt()
+
+
+def diffuse(patches: Tensor, share: Tensor, noise: Tensor) -> Tensor:
+    return share.sqrt() * patches + (1 - share).sqrt() * noise
+
+
+class Encoder(nn.Module):
+    """The EEG encoder: a Fourier filter bank, learnt spatial filters in each band, then square, pool and log."""
+
+    bank: Tensor
+
+    def __init__(self, electrodes: int, shape: Architecture) -> None:
+        super().__init__()
+        self.bands, self.size = shape.bands, shape.bands * shape.spatial_filters
+        phases = torch.outer(torch.arange(RATE_HZ), 1 + torch.arange(shape.bands * BAND_HZ)) * 2 * torch.pi / RATE_HZ
+        bank = torch.stack([phases.cos(), phases.sin()], dim=2).flatten(1) * torch.hann_window(RATE_HZ)[:, None]
+        self.register_buffer("bank", (bank - bank.mean(dim=0)) / RATE_HZ**0.5, persistent=False)
+        # The first filters start as single electrodes, and the others as random mixtures.
+        spatial = torch.randn(shape.bands, shape.spatial_filters, electrodes) / electrodes**0.5
+        spatial[:, :electrodes] = torch.eye(electrodes)[: shape.spatial_filters]
+        self.spatial = nn.Parameter(spatial)
+        self.standardise = nn.BatchNorm1d(self.size, affine=False)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        """(windows, electrodes, samples) to (windows, size)."""
+        starts = range(0, WINDOW_SAMPLES - RATE_HZ + 1, RATE_HZ // 2)
+        spectra = torch.stack([windows[:, :, start : start + RATE_HZ] for start in starts], dim=2) @ self.bank
+        by_band = spectra.unflatten(3, (self.bands, 2 * BAND_HZ)).permute(0, 3, 1, 2, 4).flatten(3)
+        filtered = self.spatial @ by_band
+        encoded: Tensor = self.standardise(((filtered * filtered).mean(dim=3) + _POWER_FLOOR).log().flatten(1))
+        return encoded
+
+
+class Network(nn.Module):
+    """The members share both references and the encoder, and each has a classifier of its own."""
+
+    mix: Tensor
+    bounds: Tensor
+    healthy_errors: Tensor
+
+    def __init__(self, electrodes: int, members: int, shape: Architecture) -> None:
+        super().__init__()
+        size = electrodes * PATCH_SAMPLES
+        sizes = f_ndd.Architecture(shape.reference_width, shape.codes, shape.code_width, shape.code_slots)
+        self.vq_vae = f_ndd.VqVae(1, size, sizes)
+        self.denoiser = Denoiser(size, shape.reference_width)
+        self.encoder = Encoder(electrodes, shape)
+        self.classifier = member_mlp(members, self.encoder.size + 1, shape.width, 1)
+        mix = torch.tensor([[shape.alpha * shape.structural], [(1 - shape.alpha) * shape.distributional]])
+        self.register_buffer("mix", mix, persistent=False)
+        self.register_buffer("bounds", torch.tensor([0.0, 1.0]))
+        self.register_buffer("healthy_errors", torch.ones(2, electrodes))
+
+    def errors(self, windows: Tensor) -> Tensor:
+        """(windows, 2, electrodes): the mean square of what each reference fails to rebuild."""
+        patches = to_patches(windows)
+        rebuilt = (self.vq_vae(patches.flatten(0, 1)).reshape(patches.shape), self.denoiser(patches))
+        squares = torch.stack([(miss * miss).mean(dim=1) for miss in (patches - own for own in rebuilt)], dim=1)
+        return squares.unflatten(2, (-1, PATCH_SAMPLES)).mean(dim=3)
+
+    def joint(self, errors: Tensor) -> Tensor:
+        """(windows, 1): alpha x structural + (1 - alpha) x distributional."""
+        return errors.mean(dim=2) @ self.mix
+
+    def fuse(self, encoded: Tensor, errors: Tensor) -> Tensor:
+        """The classifier's input: the encoder's features, then the joint score, from 0 at P5 to 1 at P95."""
+        score = (self.joint(errors) - self.bounds[0]) / (self.bounds[1] - self.bounds[0])
+        return torch.cat([encoded, score.clamp(0, 1)], dim=1)
+
+    def forward(self, windows: Tensor, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """S-NDD has no attention: every window weighs the same."""
+        errors = self.errors(windows)
+        logits = self.classifier(self.fuse(self.encoder(windows), errors))[:, :, 0].transpose(0, 1)
+        return logits, 0 * logits, (errors / self.healthy_errors).sqrt()
