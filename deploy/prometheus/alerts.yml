@@ -1,0 +1,76 @@
+groups:
+  - name: eegscreen
+    rules:
+      # A pod that has gone takes its target with it, so an engine counts for a day after it was last listed.
+      - alert: EngineDown
+        expr: |
+          group by (instance) (last_over_time(up{job="eegscreen"}[1d]))
+            unless on (instance) up{job="eegscreen"} == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer. Read its log, and run `eegscreen doctor`."
+
+      - alert: EngineNotReady
+        expr: max by (instance) (eegscreen_ready) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot start screenings. Its /readyz says why."
+
+      # An engine with no broker configured is not connected either, but it has no failed attempts.
+      - alert: BrokerUnreachable
+        expr: |
+          max by (instance) (eegscreen_mqtt_connected) == 0
+            and on (instance) increase(eegscreen_errors_total{part="mqtt"}[2m]) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the broker. Run `eegscreen doctor`."
+
+      - alert: UndeliveredDecisions
+        expr: max by (instance) (eegscreen_undelivered_decisions) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} holds undelivered decisions. Check the broker, its ACL and the consumer."
+
+      - alert: StreamStalled
+        expr: max by (instance, stream) (eegscreen_stream_state{state="stalled"})
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.stream }} in {{ $labels.instance }} sends no samples. Check its battery and link."
+
+      # Only during a screening: a headset that lies on the table is always poor.
+      - alert: PoorSignal
+        expr: |
+          sum by (instance, stream) (rate(eegscreen_stream_rejected_windows_total[1m]))
+            / sum by (instance, stream) (rate(eegscreen_stream_windows_total[1m])) > 0.5
+            and on (instance, stream) eegscreen_stream_state{state="screening"}
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Most windows of {{ $labels.stream }} in {{ $labels.instance }} are rejected. Check the electrodes."
+
+      - alert: HighLatency
+        expr: histogram_quantile(0.99, sum by (instance, le) (rate(eegscreen_latency_seconds_bucket[5m]))) > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} scores late. Give it more CPU or fewer streams."
+
+      - alert: WindowsShed
+        expr: sum by (instance) (increase(eegscreen_shed_windows_total[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} drops signal unread. Give it more CPU or fewer streams."
+
+      - alert: ManyUnfamiliarSetups
+        expr: |
+          sum by (instance) (increase(eegscreen_screenings_ended_total{result="unfamiliar_setup"}[6h])) >= 3
+            and sum by (instance) (increase(eegscreen_screenings_ended_total{result="unfamiliar_setup"}[6h]))
+              / sum by (instance) (increase(eegscreen_screenings_ended_total{result!="cancelled"}[6h])) > 0.3
+        labels: {severity: warning}
+        annotations:
+          summary: "Many screenings in {{ $labels.instance }} find the set-up unfamiliar. Calibrate the site."
