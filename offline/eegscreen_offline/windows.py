@@ -16,7 +16,7 @@ from eegscreen.model import hardware
 from eegscreen.screening.rule import MAX_SECONDS
 from eegscreen.screening.site import Hardware
 from eegscreen.sources.files import read_recording
-from eegscreen.stream import Floats
+from eegscreen.stream import Floats, Recording
 from eegscreen.window import WINDOW_SAMPLES, Window
 from eegscreen_offline.cohorts.cohort import Cohort, Entry
 
@@ -68,38 +68,40 @@ def cut_windows(
     condition: Condition | None = None,
     progress: Progress = lambda done, total: None,
 ) -> CohortWindows:
-    """The first windows of each recording, as many as a screening could use. An unreadable file is left out."""
-    recordings, left_out, missing = [], list(cohort.left_out), set[str]()
+    """An unreadable file is left out."""
+    recordings, left_out = [], list(cohort.left_out)
     for done, entry in enumerate(cohort.entries, 1):
         try:
-            recording = read_recording(entry.path)
-            path = SignalPath(recording.description, settings, setup, condition or entry.condition)
-            windows = list(islice((w for w in path.read(recording) if w.rejected != "outside_condition"), MAX_SECONDS))
+            recordings.append(cut_recording(entry, read_recording(entry.path), settings, setup, condition))
         except EegscreenError as error:
-            left_out.append(f"{entry.path.name}: {error}")
-            continue
-        clean = [window.samples for window in windows if window.samples is not None]
-        missing.update(path.best.interpolated)
-        recordings.append(
-            Recorded(
-                entry,
-                tuple(replace(window, samples=None) for window in windows),
-                np.array(clean, np.float32).reshape(-1, len(settings.electrodes), WINDOW_SAMPLES),
-                hardware(path),
-                len(recording.description.channels),
-                recording.recorded,
-                path.quality.mains_uv(),
-            )
-        )
+            left_out.append(str(error) if entry.path.name in str(error) else f"{entry.path.name}: {error}")
         progress(done, len(cohort.entries))
     if not any(len(recorded.clean) for recorded in recordings):
         why = left_out[-1] if left_out else "Every window was rejected, or lay outside the condition."
         raise EegscreenError(f"No recording of the cohort gave a clean window. {why}")
     distinct, duplicates = drop_duplicates(recordings)
     used = condition or recordings[0].entry.condition
-    extrapolated = tuple(site for site in settings.electrodes if site in missing)
+    extrapolated = tuple(s for s in settings.electrodes if any(s not in r.hardware.electrodes for r in distinct))
     return CohortWindows(
         cohort.name, cohort.credit, settings, used, distinct, duplicates, tuple(left_out), extrapolated
+    )
+
+
+def cut_recording(
+    entry: Entry, recording: Recording, settings: SignalSettings, setup: Setup, condition: Condition | None = None
+) -> Recorded:
+    """The first windows, as many as a screening could use."""
+    path = SignalPath(recording.description, settings, setup, condition or entry.condition)
+    windows = list(islice((w for w in path.read(recording) if w.rejected != "outside_condition"), MAX_SECONDS))
+    clean = [window.samples for window in windows if window.samples is not None]
+    return Recorded(
+        entry,
+        tuple(replace(window, samples=None) for window in windows),
+        np.array(clean, np.float32).reshape(-1, len(settings.electrodes), WINDOW_SAMPLES),
+        hardware(path),
+        len(recording.description.channels),
+        recording.recorded,
+        path.quality.mains_uv(),
     )
 
 

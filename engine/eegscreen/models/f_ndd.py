@@ -20,6 +20,9 @@ class Architecture:
     code_width: int = 8
     code_slots: int = 4
     width: int = 32
+    correlation_weight: float = 0.3
+    residual_weight: float = 0.3
+    """These scale the classifier's inputs, so its weight penalty holds the many, noisy ones back the most."""
     structural: bool = True
     distributional: bool = True
     band_powers: bool = True
@@ -80,8 +83,15 @@ class Classifier(nn.Module):
     live screening pool with three running sums for each member.
     """
 
-    def __init__(self, members: int, features: int, shape: Architecture) -> None:
+    eeg_emphasis: Tensor
+    residual_emphasis: Tensor
+
+    def __init__(self, members: int, electrodes: int, shape: Architecture) -> None:
         super().__init__()
+        features = feature_count(electrodes)
+        emphasis = torch.where(torch.arange(features) < electrodes * len(BANDS_HZ), 1.0, shape.correlation_weight)
+        self.register_buffer("eeg_emphasis", emphasis, persistent=False)
+        self.register_buffer("residual_emphasis", shape.residual_weight * emphasis.repeat(2), persistent=False)
         self.eeg = MemberLinear(members, features, shape.width)
         self.deviation = MemberLinear(members, 2 * features, shape.width // 2)
         self.attention = MemberLinear(members, shape.width + shape.width // 2, 1)
@@ -90,8 +100,8 @@ class Classifier(nn.Module):
 
     def forward(self, scaled: Tensor, residuals: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The fusion logit, the attention and the auxiliary logit, each (members, windows, 1)."""
-        deviation = torch.relu(self.deviation(residuals))
-        both = torch.cat([torch.relu(self.eeg(scaled)), deviation], dim=2)
+        deviation = torch.relu(self.deviation(residuals * self.residual_emphasis))
+        both = torch.cat([torch.relu(self.eeg(scaled * self.eeg_emphasis)), deviation], dim=2)
         # Bounded attention keeps one odd window from outweighing a whole screening.
         return self.fusion(both), torch.tanh(self.attention(both)), self.auxiliary(deviation)
 
@@ -109,10 +119,10 @@ class Network(nn.Module):
         self.size = size = feature_count(electrodes)
         self.vq_vae = VqVae(members, size, shape)
         self.ddpm = Ddpm(members, size, shape)
-        self.classifier = Classifier(members, size, shape)
+        self.classifier = Classifier(members, electrodes, shape)
         self.register_buffer("median", torch.zeros(size))
         self.register_buffer("iqr", torch.ones(size))
-        self.register_buffer("residual_scale", torch.ones(members, 1, 2 * size))
+        self.register_buffer("residual_scale", torch.ones(2 * size))
         powers = torch.full((electrodes * len(BANDS_HZ),), float(shape.band_powers))
         used = torch.cat([powers, (1 - torch.eye(electrodes)).flatten() * shape.correlations])
         self.register_buffer("used_features", used, persistent=False)
@@ -124,7 +134,7 @@ class Network(nn.Module):
         return torch.asinh((features - self.median) * (self.used_features / self.iqr))
 
     def residuals(self, scaled: Tensor) -> Tensor:
-        """(members, windows, 2 x features), in units of their RMS on healthy training windows."""
+        """(members, windows, 2 x features), in units of their RMS on healthy people whom the references never saw."""
         missed = torch.cat([scaled - self.vq_vae(scaled), scaled - self.ddpm(scaled)], dim=2)
         return missed * (self.used_residuals / self.residual_scale)
 

@@ -52,6 +52,8 @@ def fit(
     splitter = StratifiedKFold(len(seen), shuffle=True, random_state=seed)
     for member, (_, unseen) in enumerate(splitter.split(eligible, classes[eligible])):
         seen[member, eligible[unseen]] = False
+    others = np.flatnonzero(seen.all(axis=0))
+    seen[np.arange(len(others)) % len(seen), others] = False
 
     pieces = [[r.clean[::_STRIDE] for r in usable if r.entry.person == person] for person in people]
     data = TrainingSet(
