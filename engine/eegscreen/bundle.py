@@ -1,5 +1,6 @@
 """Open a trained model's folder, and refuse it unless it is whole."""
 
+import os
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -8,12 +9,13 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
-from eegscreen.backends.graph import FILES, MANIFEST, NORMS, SHIPPED, Graph
+from eegscreen.backends.graph import CHECKS, FILES, MANIFEST, NORMS, SHIPPED, Graph
 from eegscreen.errors import EegscreenError
 from eegscreen.manifest import BUNDLE_FORMAT, Manifest
 from eegscreen.screening.norms import Norms, distinct_count
 from eegscreen.screening.rule import Rule
 from eegscreen.stored import MAX_JSON_BYTES, parse_versioned, read_limited
+from eegscreen.stream import Floats
 from eegscreen.window import BANDS_HZ, Eyes
 
 MAX_FILE_BYTES = 400_000_000
@@ -49,11 +51,12 @@ def shipped_bundles() -> list[str]:
 
 def open_bundle(model: str | Path) -> Bundle:
     """A shipped bundle by its name, or any other by its folder."""
-    folder = SHIPPED / model if model in shipped_bundles() else Path(model).expanduser().resolve()
-    if not folder.is_dir():
+    folder = SHIPPED / model if model in shipped_bundles() else Path(os.path.expanduser(model))  # noqa: PTH111
+    if not os.path.isdir(folder):  # noqa: PTH112 (pathlib raises for a name that no folder can have)
         raise EegscreenError(
             f"There is no model {str(model)!r}. Give a bundle's folder, or one of {', '.join(shipped_bundles())}."
         )
+    folder = folder.resolve()
     content = read_limited(folder / MANIFEST, MAX_JSON_BYTES)
     manifest = parse_versioned(content, Manifest, BUNDLE_FORMAT, str(folder / MANIFEST), _REMEDY)
     digest = sha256(content).hexdigest()
@@ -63,6 +66,8 @@ def open_bundle(model: str | Path) -> Bundle:
         if sha256(read_limited(folder / name, MAX_FILE_BYTES)).hexdigest() != manifest.checksums.get(name):
             raise EegscreenError(f"{folder / name} does not match its checksum. {_REMEDY}")
     numbers = manifest.thresholds
+    if _read_arrays(folder / CHECKS).get("logits", np.empty(0)).shape[1:] != (len(numbers.weights),):
+        raise EegscreenError(f"{folder / CHECKS} does not fit the bundle's thresholds. {_REMEDY}")
     rule = Rule(
         np.array(numbers.weights),
         numbers.offset,
@@ -74,13 +79,17 @@ def open_bundle(model: str | Path) -> Bundle:
     return Bundle(folder.name, manifest, Graph.of(folder, digest, manifest.model_dump()), rule)
 
 
+def _read_arrays(path: Path) -> dict[str, Floats]:
+    try:
+        return load_file(path)
+    except SafetensorError:
+        return {}
+
+
 def _read_norms(path: Path, electrodes: int, limit: float) -> Norms:
     size, bands = distinct_count(electrodes), (electrodes, len(BANDS_HZ))
     shapes = {"centre": (size,), "whitening": (size, size), "band_mean": bands, "band_spread": bands}
-    try:
-        arrays = load_file(path)
-    except SafetensorError:
-        arrays = {}
+    arrays = _read_arrays(path)
     if {name: array.shape for name, array in arrays.items()} != shapes:
         raise EegscreenError(f"{path} does not fit the bundle's electrodes. {_REMEDY}")
     return Norms(limit=limit, **arrays)

@@ -1,5 +1,6 @@
 """Settings. A flag beats an `EEGSCREEN_*` variable, which beats the TOML file; all three use the same names."""
 
+import os
 import re
 import socket
 import tomllib
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_state_path
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from eegscreen.backends.choose import Choice
@@ -29,8 +30,15 @@ def _topic_level(text: str) -> str:
     return text
 
 
+def _expanded(path: Path) -> Path:
+    """`Path.expanduser` raises for a user who does not exist."""
+    if "\0" in str(path):
+        raise ValueError("must be a path")
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 Name = Annotated[str, AfterValidator(_topic_level)]
-File = Annotated[Path, AfterValidator(Path.expanduser)]
+File = Annotated[Path, AfterValidator(_expanded)]
 
 
 class Reading(BaseModel):
@@ -113,7 +121,7 @@ class Config(Reading):
     max_streams: int = Field(600, ge=1, le=1000)
 
     mqtt: str | None = None
-    mqtt_protocol: Literal["5", "3.1.1"] = "5"
+    mqtt_protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"
     mqtt_username: str | None = None
     mqtt_password: SecretStr | None = None
     mqtt_password_file: File | None = None
@@ -176,6 +184,6 @@ def _read_file(file: Path) -> dict[str, Any]:
     for table in (values, *(values["streams"] if isinstance(values.get("streams"), list) else ())):
         for key, value in table.items() if isinstance(table, dict) else ():
             is_path = key.endswith("_file") or key in ("montage", "site", "state_dir")
-            if isinstance(value, str) and (is_path or (key == "model" and (file.parent / value).is_dir())):
-                table[key] = str(file.parent / Path(value).expanduser())  # relative to the file, wherever it is run
+            if isinstance(value, str) and (is_path or (key == "model" and os.path.isdir(file.parent / value))):  # noqa: PTH112
+                table[key] = value if value[:1] == "~" else str(file.parent / value)  # wherever it is run from
     return values

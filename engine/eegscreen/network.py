@@ -19,6 +19,8 @@ def is_loopback(host: str) -> bool:
 
 
 def tls_context(purpose: ssl.Purpose, ca: Path | None, cert: Path | None, key: Path | None) -> ssl.SSLContext:
+    if key and not cert:
+        raise EegscreenError(f"The TLS key {key} is set with no certificate. Set the certificate's file too.")
     try:
         context = ssl.create_default_context(purpose, cafile=ca)
         if cert:

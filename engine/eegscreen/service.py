@@ -30,6 +30,7 @@ from eegscreen.site_file import read_site
 from eegscreen.sources.lsl.scope import Scope, set_scope
 
 _DRAIN_SECONDS = 4
+_HUNG_SECONDS = 120
 log = logging.getLogger(__name__)
 
 
@@ -84,7 +85,8 @@ class Engine:
                 self._start(stack, task)
                 stack.push_async_callback(self._drain_mqtt, mqtt, task)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(mqtt.tried.wait(), 1)
+                    async with asyncio.timeout(1):
+                        await mqtt.tried.wait()
             self.streams.worker.thread.start()
             stack.push_async_callback(self._drain_streams)
             self._start(stack, asyncio.create_task(self.streams.roster.run()))
@@ -154,15 +156,24 @@ class Engine:
             systemd.notify(f"WATCHDOG=1\nSTATUS={self.problem or 'Ready.'}")
             for stream in self.streams.roster.streams.values():
                 self.streams.desk.end_if_overdue(stream)
+            if not await self._worker_answers(_HUNG_SECONDS):
+                raise EegscreenError("The signal path or the model has hung. Restart the engine.")
             await asyncio.sleep(2)
         raise EegscreenError(str(self.problem))
 
+    async def _worker_answers(self, seconds: float) -> bool:
+        """Whether it gets through what has arrived so far in this time."""
+        answered = asyncio.Event()
+        self.streams.worker.relay(answered.set)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await answered.wait()
+        return answered.is_set()
+
     async def _drain_streams(self) -> None:
         """Score what has arrived, end the screenings that are left, and let the threads finish."""
-        streams, scored = self.streams, asyncio.Event()
-        streams.worker.relay(scored.set)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(scored.wait(), _DRAIN_SECONDS)
+        streams = self.streams
+        await self._worker_answers(_DRAIN_SECONDS)
         streams.farewell = "The engine stopped."
         streams.roster.forget_all()
         streams.worker.stop()

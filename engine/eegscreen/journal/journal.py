@@ -60,7 +60,8 @@ class Journal:
     def note_running(self, record: "Record") -> None:
         """Keep the record that is to stand if the engine dies before the screening ends."""
         self._db.execute(
-            "REPLACE INTO running VALUES (?, ?)", (record["decision"]["id"], orjson.dumps(record).decode())
+            "REPLACE INTO running SELECT :id, :record WHERE :id NOT IN (SELECT id FROM screenings)",
+            {"id": record["decision"]["id"], "record": orjson.dumps(record).decode()},
         )
 
     def end(self, record: "Record", *, deliver: bool, cancelled: bool = False) -> None:
@@ -79,7 +80,9 @@ class Journal:
         )
         if added.rowcount:
             self._db.execute("INSERT INTO records VALUES (?, ?)", (added.lastrowid, orjson.dumps(stored).decode()))
-            if deliver and not cancelled:
+            if cancelled:
+                self._remove_raw({decision["id"]})
+            elif deliver:
                 self._db.execute("INSERT INTO outbox (seq) VALUES (?)", (added.lastrowid,))
 
     def recover(self, *, deliver: bool) -> int:
@@ -165,9 +168,7 @@ class Journal:
     def _delete(self, where: str, value: str) -> int:
         ids = {name for (name,) in self._db.execute(f"SELECT id FROM screenings WHERE {where}", (value,))}
         if ids:
-            for file in (self.folder / RAW_FOLDER).glob("*"):
-                if file.stem in ids:
-                    file.unlink()
+            self._remove_raw(ids)
             # A request's digest could confirm a guessed code. The request stays, so that it is never run again.
             self._db.execute(
                 "UPDATE requests SET digest = '' WHERE json_extract(reply, '$.screening') IN "
@@ -176,6 +177,11 @@ class Journal:
             )
             self._db.execute(f"DELETE FROM screenings WHERE {where}", (value,))
         return len(ids)
+
+    def _remove_raw(self, screenings: set[str]) -> None:
+        for file in (self.folder / RAW_FOLDER).glob("*"):
+            if file.stem in screenings:
+                file.unlink()
 
     def _find(self, screening: str) -> int:
         start = screening.strip().lower()

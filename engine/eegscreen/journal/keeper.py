@@ -37,11 +37,11 @@ class Keeper:
         self.stored = asyncio.Event()
         """Set after each commit, for whoever delivers decisions."""
         self._metrics, self._retention_days = metrics, retention_days
-        self._pending: list[Write] = []
+        self._pending: list[tuple[Write, Callable[[], None] | None]] = []
         self._wake, self._flushing = asyncio.Event(), asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, "journal")
         self._journal: Journal | None = None
-        self._recovered, self._next_expiry = False, 0.0
+        self._inode, self._checked, self._recovered, self._next_expiry = 0, False, False, 0.0
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = FileLock(folder / "engine.lock", mode=0o600, thread_local=False)
@@ -51,9 +51,9 @@ class Keeper:
         except OSError as error:
             raise EegscreenError(f"Cannot use {folder}: {error.strerror}. Choose another --state-dir.") from None
 
-    def write(self, write: Write) -> None:
-        """Store this as soon as the journal allows, after every earlier write."""
-        self._pending.append(write)
+    def write(self, write: Write, then: Callable[[], None] | None = None) -> None:
+        """Store this as soon as the journal allows, after every earlier write. `then` is called once it is stored."""
+        self._pending.append((write, then))
         self._wake.set()
 
     def aside(self, work: Callable[[], None]) -> None:
@@ -63,9 +63,10 @@ class Keeper:
     async def flush(self, also: Write | None = None) -> bool:
         """Try now, and say whether everything is stored. `also` is tried with the rest, and never again."""
         async with self._flushing:
-            writes, began = self._pending[:], time.monotonic()
+            pending, began = self._pending[:], time.monotonic()
+            writes = [write for write, _ in pending] + ([also] if also else [])
             try:
-                undelivered = await self.ask(lambda journal: self._commit(journal, [*writes, *filter(None, [also])]))
+                undelivered = await self.ask(lambda journal: self._commit(journal, writes))
             except EegscreenError as error:
                 if str(error) != self.problem:
                     log.error("NOT READY. %s", error)
@@ -74,25 +75,31 @@ class Keeper:
                 return False
             if self.problem:
                 log.info("The journal is in order.")
-            del self._pending[: len(writes)]
+            del self._pending[: len(pending)]
             self.problem = None
             self._metrics.undelivered.set(undelivered)
-            if writes or also:
+            if writes:
                 self._metrics.stage("journal").observe(time.monotonic() - began)
             self.stored.set()
+            for _, then in pending:
+                if then:
+                    then()
             return True
 
     async def ask(self, question: Callable[[Journal], Answer]) -> Answer:
         try:
             return await asyncio.wrap_future(self._thread.submit(lambda: question(self._open())))
         except (sqlite3.Error, OSError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                self._checked = False  # or writes to other pages would go on, and nobody would hear of the damage
             raise EegscreenError(explain_failure(error)) from None
 
     async def run(self) -> None:
         """An idle journal is probed too, so that a fault shows before a person is waiting on it."""
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), _PROBE_SECONDS)
+                async with asyncio.timeout(_PROBE_SECONDS):  # `wait_for` can swallow a cancellation before Python 3.12
+                    await self._wake.wait()
             self._wake.clear()
             if not await asyncio.shield(self.flush()):
                 await asyncio.sleep(0.5)
@@ -106,16 +113,14 @@ class Keeper:
         self._lock.release()
 
     def _open(self) -> Journal:
-        if self._journal and not (self.folder / FILE_NAME).exists():
-            raise EegscreenError("The journal's file has been removed. Put it back, or restart the engine.")
+        file = self.folder / FILE_NAME
         if not self._journal:
-            journal = Journal(self.folder, create=True, busy_seconds=1)
-            try:
-                journal.check()
-            except sqlite3.Error:
-                journal.close()
-                raise
-            self._journal = journal
+            self._journal, self._inode = Journal(self.folder, create=True, busy_seconds=1), file.stat().st_ino
+        if not file.exists() or file.stat().st_ino != self._inode:
+            raise EegscreenError("The journal's file has been removed or replaced. Put it back, or restart the engine.")
+        if not self._checked:
+            self._journal.check()
+            self._checked = True
         return self._journal
 
     def _commit(self, journal: Journal, writes: list[Write]) -> int:
@@ -130,7 +135,9 @@ class Keeper:
             if self._retention_days and time.monotonic() > self._next_expiry:
                 self._next_expiry = time.monotonic() + _EXPIRY_SECONDS
                 expired = journal.expire(moment(datetime.now(UTC) - timedelta(self._retention_days)))
+            undelivered = journal.count_undelivered()
         self._recovered = True
         if expired:
-            journal.flush()
-        return journal.count_undelivered()
+            with suppress(sqlite3.Error):  # the writes are stored, and must not be reported as failed
+                journal.flush()
+        return undelivered

@@ -1,6 +1,7 @@
 """Carry out commands one at a time, and each request id once."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -19,6 +20,7 @@ from eegscreen.record import Start
 from eegscreen.window import Eyes
 
 _RECENT = 1000
+log = logging.getLogger(__name__)
 
 
 class Commands:
@@ -44,6 +46,10 @@ class Commands:
             reply = await asyncio.shield(self._once(parse_command(payload), sender))
         except EegscreenError as error:
             reply = _reply(request_id(payload), error=str(error))
+        except Exception:
+            log.exception("A command failed.")
+            self._metrics.errors.labels("stream").inc()
+            reply = _reply(request_id(payload), error="The command failed. The engine's log has the cause.")
         self._metrics.commands.labels("ok" if reply["ok"] else "refused").inc()
         return reply
 
@@ -64,8 +70,11 @@ class Commands:
             self._recent[request] = digest, reply
             if len(self._recent) > _RECENT:
                 del self._recent[next(iter(self._recent))]
-            if not self._keeper.problem:
-                await self._keeper.flush(partial(Journal.remember, request=request, digest=digest, reply=reply))
+            remember = partial(Journal.remember, request=request, digest=digest, reply=reply)
+            if ended := reply["ok"] and command.action != "start":
+                self._keeper.write(remember)  # with the ending, however long that waits
+            if (ended or not reply["ok"]) and not self._keeper.problem:
+                await self._keeper.flush(None if ended else remember)
             return reply
 
     async def _start(self, command: Command, sender: StartedBy, digest: str) -> Reply:
@@ -96,7 +105,8 @@ class Commands:
         if not await self._keeper.flush(store):
             self._desk.release(stream, running)
             raise EegscreenError(str(self._keeper.problem))
-        self._desk.begin(stream, running)
+        self._desk.begin(running)
+        self._desk.announce(stream, running)
         return reply
 
     def _end(self, command: Command) -> Reply:

@@ -36,7 +36,11 @@ class Running:
     since: float = math.inf
     """Signal that arrived before this moment is not this person's."""
     began: float = field(default_factory=time.monotonic)
+    stored: bool = False
+    """Until it is, a crash would leave no trace of it, so consumers are not told of it."""
     fed: bool = False
+    fed_until: float = math.inf
+    """The sender's timestamp of the last sample."""
     shed_hops: int = 0
     noted_at: float = -math.inf
 
@@ -68,10 +72,12 @@ class Desk:
             stream.running = None
             self._changed(stream)
 
-    def begin(self, stream: LiveStream, running: Running, *, from_first_sample: bool = False) -> None:
+    def begin(self, running: Running, *, from_first_sample: bool = False) -> None:
         running.since, running.fed = 0 if from_first_sample else time.monotonic(), from_first_sample
-        if stream.running is running:
-            stream.decision = None
+
+    def announce(self, stream: LiveStream, running: Running) -> None:
+        """Once its start is in the journal."""
+        running.stored, stream.decision = True, None
         self._metrics.started.inc()
         log.info("Screening %s began on stream %s.", running.start.id, stream.id)
         self._changed(stream)
@@ -86,6 +92,11 @@ class Desk:
         if running.shed_hops > MAX_SILENCE_SECONDS:
             self.interrupt(step.stream, "The engine was overloaded, and lost the signal for too long.")
             return 0
+        if step.hop:
+            gap, running.fed_until = step.hop.timestamps[0] - running.fed_until, step.hop.timestamps[-1]
+            if gap > MAX_SILENCE_SECONDS:
+                self.interrupt(step.stream, f"The timestamps show a gap of over {MAX_SILENCE_SECONDS} s.")
+                return 0
         if not running.fed:  # this hop began before the screening did
             running.fed = step.hop is not None
             screening.start_after(step.seconds)
@@ -115,11 +126,15 @@ class Desk:
         assert running
         reason = running.screening.finish().reason
         ended = running.record(cause)
-        self._keeper.write(partial(Journal.end, record=ended, deliver=self._keeper.deliver, cancelled=cancelled))
-        stream.decision = None if cancelled else ended["decision"]
         result = "cancelled" if cancelled else reason or "conclusive"
-        self._metrics.ended.labels(result).inc()
-        log.info("Screening %s ended: %s. `eegscreen journal show` has it.", running.start.id, result)
+
+        def stored() -> None:
+            stream.decision = None if cancelled else ended["decision"]
+            self._metrics.ended.labels(result).inc()
+            log.info("Screening %s ended: %s. `eegscreen journal show` has it.", running.start.id, result)
+
+        ending = partial(Journal.end, record=ended, deliver=self._keeper.deliver, cancelled=cancelled)
+        self._keeper.write(ending, stored)
         self._changed(stream)
 
     def end_if_overdue(self, stream: LiveStream) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -62,7 +63,7 @@ class Markers:
             while not source.presence.gone.is_set():
                 values, times = inlet.pull_chunk(1.0, 64, min_samples=1, as_numpy=True)
                 texts = [printable(value) if outlet.is_text else f"{value:.10g}" for value in values[:, 0]]
-                if markers := list(map(Marker, times.tolist(), texts)):
+                if markers := [marker for marker in map(Marker, times.tolist(), texts) if math.isfinite(marker.time)]:
                     offset = inlet.time_correction(TIMEOUT_SECONDS)
                     self._loop.call_soon_threadsafe(self._arrived, source, offset, markers)
                     source.presence.gone.wait(0.002)  # bounds a flood

@@ -61,7 +61,7 @@ def _pull(inlet: Any, stream: LiveStream, path: SignalPath, worker: Worker, list
     presence, hopper = stream.presence, path.hopper
     heard = hopped = time.monotonic()
     told: bool | None = None
-    while not presence.gone.is_set():
+    while not presence.gone.is_set() and stream.state != "refused":
         began, wanted = time.monotonic(), hopper.missing
         # During a stall, the first sample must be timed as it comes.
         samples, stamps = inlet.pull_chunk(

@@ -47,12 +47,14 @@ class LiveStream:
     """The latest on this outlet, until the next screening starts."""
     windows: int = 0
     rejected_windows: int = 0
+    queued_hops: int = 0
+    """The one field that is the worker's, under its lock."""
 
     @property
     def state(self) -> State:
         if self.trouble:
             return self.trouble[0]
-        return "screening" if self.running else "ready" if self.window else "waiting"
+        return "screening" if self.running and self.running.stored else "ready" if self.window else "waiting"
 
     @property
     def bad_electrodes(self) -> int:
@@ -75,5 +77,5 @@ class LiveStream:
             "quality": {e.name: window.bad.get(e.name, "good") for e in electrodes} if window else {},
             "interpolated": list(window.interpolated) if window else [],
             "ignored": path.channels.ignored if path else {},
-            "screening": self.running.start.id if self.running else None,
+            "screening": self.running.start.id if self.running and self.running.stored else None,
         }

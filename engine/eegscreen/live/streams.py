@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from functools import partial
 from typing import Protocol
 
 from eegscreen.config import Config
@@ -66,6 +67,8 @@ class Streams:
         self._changed(stream)
 
     def refused(self, stream: LiveStream, why: str) -> None:
+        if stream.state == "gone":
+            return
         log.warning("Stream %s is refused. %s", stream.id, why)
         stream.trouble = "refused", why
         self.desk.interrupt(stream, why)
@@ -150,8 +153,8 @@ class Streams:
         if not stream.running:
             start = Start(stream.id, "auto", self.eyes, source=outlet.identity())
             running = self.desk.reserve(stream, start, stream.choice.model(self.model))
-            self._keeper.write(running.note())
-            self.desk.begin(stream, running, from_first_sample=step.seconds == 1)
+            self._keeper.write(running.note(), partial(self.desk.announce, stream, running))
+            self.desk.begin(running, from_first_sample=step.seconds == 1)
 
 
 def _window_message(stream: LiveStream, rule: Rule | None, window: Window, scores: Scores | None) -> WindowScore:

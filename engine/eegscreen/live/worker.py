@@ -18,6 +18,8 @@ from eegscreen.scoring import Scored, score_batch
 from eegscreen.stream import Chunk
 
 MAX_BACKLOG_BYTES = 96_000_000
+MAX_QUEUED_HOPS = 128
+"""Of one stream, so that a sender that floods loses its own signal and nobody else's."""
 MAX_WAIT_SECONDS = 8
 _MAX_BATCH = 32
 
@@ -53,8 +55,9 @@ class Worker:
     def submit(self, stream: LiveStream, path: SignalPath, hop: Chunk | None, arrived: float) -> None:
         size = hop.samples.nbytes if hop else 0
         with self._counting:
-            fits = self._backlog + size <= MAX_BACKLOG_BYTES
+            fits = self._backlog + size <= MAX_BACKLOG_BYTES and stream.queued_hops < MAX_QUEUED_HOPS
             self._backlog += size * fits
+            stream.queued_hops += 1
         self._queue.put(Step(stream, path, hop if fits else None, arrived, shed=not fits))
         if not fits:
             time.sleep(0.05)  # or a flood of samples would fill the queue with the news of their shedding
@@ -83,11 +86,11 @@ class Worker:
     def _cut(self, step: Step) -> None:
         began = time.monotonic()
         self._metrics.stage("queue").observe(began - step.arrived)
-        if step.hop:
-            with self._counting:
-                self._backlog -= step.hop.samples.nbytes
-            if began - step.arrived > MAX_WAIT_SECONDS:
-                step.hop, step.shed = None, True
+        with self._counting:
+            self._backlog -= step.hop.samples.nbytes if step.hop else 0
+            step.stream.queued_hops -= 1
+        if step.hop and began - step.arrived > MAX_WAIT_SECONDS:
+            step.hop, step.shed = None, True
         if step.shed:
             self._metrics.shed.inc()
         try:
@@ -118,11 +121,18 @@ class Worker:
     def _hand_over(self, items: list[Step | Callable[[], None] | None]) -> None:
         self._in_flight.release()
         for item in items:
-            try:
-                if isinstance(item, Step):
-                    self._deliver(item)
-                elif item:
-                    item()
-            except Exception:
-                log.exception("A stream's event could not be handled.")
-                self._metrics.errors.labels("stream").inc()
+            if item and not self._handle(item) and isinstance(item, Step):
+                item.failed = True  # its screening may have taken half of it
+                self._handle(item)
+
+    def _handle(self, item: Step | Callable[[], None]) -> bool:
+        try:
+            if isinstance(item, Step):
+                self._deliver(item)
+            else:
+                item()
+        except Exception:
+            log.exception("A stream's event could not be handled.")
+            self._metrics.errors.labels("stream").inc()
+            return False
+        return True

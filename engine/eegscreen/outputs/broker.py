@@ -4,9 +4,10 @@ import asyncio
 import logging
 import socket
 import ssl
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import aiomqtt
@@ -23,6 +24,7 @@ _KEEPALIVE_SECONDS = 10
 _MAX_PACKET_BYTES = 65_536
 _MAX_QUEUED = 2000
 
+Answer = TypeVar("Answer")
 _library_log = logging.getLogger("eegscreen.aiomqtt")
 _library_log.setLevel(logging.CRITICAL)  # each failure is logged once, where it is handled
 
@@ -41,10 +43,10 @@ class Broker:
         """The address is never echoed, since someone may have put a password in it."""
         try:
             url = urlsplit(config.mqtt or "")
-            host, port = url.hostname, url.port
+            host, port = (url.hostname or "").encode("idna").decode(), url.port
         except ValueError:
-            host = None
-        if not host or url.scheme not in ("mqtt", "mqtts") or url.path.strip("/") or url.query:
+            host = ""
+        if not host or url.scheme not in ("mqtt", "mqtts") or url.path.strip("/") or url.query or url.fragment:
             raise EegscreenError("`mqtt` (--mqtt) must look like mqtt://HOST:PORT or mqtts://HOST:PORT.")
         if "@" in url.netloc:
             raise EegscreenError(
@@ -110,6 +112,14 @@ class Connection(aiomqtt.Client):
         with suppress(OSError):
             if isinstance(link := self._client.socket(), socket.socket):
                 socket.socket.shutdown(link, socket.SHUT_RDWR)
+
+    async def _wait_for(self, fut: Awaitable[Answer], timeout: float | None) -> Answer:  # noqa: ASYNC109
+        """aiomqtt's own uses `wait_for`, which can swallow a cancellation before Python 3.12."""
+        try:
+            async with asyncio.timeout(timeout or TIMEOUT_SECONDS):
+                return await fut
+        except TimeoutError:
+            raise aiomqtt.MqttError("it does not answer") from None
 
     def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: ReasonCode, properties: Any) -> None:
         if (answer := self._answers.get(mid)) and not answer.done():

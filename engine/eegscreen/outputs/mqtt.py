@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import islice
 
 import aiomqtt
 import orjson
@@ -51,7 +52,7 @@ class MqttOutput:
         self._gone.pop(stream, None)
         if message["state"] == "gone":
             self._gone[stream] = now
-        for old, since in list(self._gone.items())[:2]:
+        for old, since in list(islice(self._gone.items(), 2)):
             if now - since > _GONE_SECONDS or len(self._gone) > _MAX_GONE:
                 del self._gone[old], self._states[old]
                 self._unsent[old] = None
@@ -96,10 +97,11 @@ class MqttOutput:
                 self.tried.set()
             pause = _BACK_OFF_SECONDS[0] if time.monotonic() - began > 3 else min(2 * pause, _BACK_OFF_SECONDS[1])
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._closing.wait(), pause)
+                async with asyncio.timeout(pause):
+                    await self._closing.wait()
 
     def _failed(self, error: BaseException) -> None:
-        problem = f"No connection to the broker at {self._broker}: {error}."
+        problem = f"No connection to the broker at {self._broker}: {str(error).rstrip('.')}."
         if problem != self.problem:
             log.warning("%s Decisions wait in the journal.", problem)
         self.problem = problem

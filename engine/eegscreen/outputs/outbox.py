@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from contextlib import suppress
 from functools import partial
@@ -32,23 +33,27 @@ class Outbox:
             last_round = closing.is_set()
             self._keeper.stored.clear()
             with suppress(EegscreenError):  # the keeper reports a journal that cannot be read
-                if retry_at and time.monotonic() >= retry_at:
-                    last, refused = await self._send_page(connection, retried)
-                    retry_at = time.monotonic() + _RETRY_SECONDS if retried or last else None
-                    retried = last if last < newest else 0
                 while (sent := await self._send_page(connection, newest))[0]:
                     newest, refused = sent
                     if refused and not retry_at:
                         retry_at = time.monotonic() + _RETRY_SECONDS
+                # Those that were taken must be struck off first, or they would be sent again with every try.
+                if retry_at and time.monotonic() >= retry_at and await self._keeper.flush():
+                    last, refused = await self._send_page(connection, retried, newest)
+                    if last or retried:
+                        retry_at, retried = time.monotonic() + _RETRY_SECONDS * refused, last if last < newest else 0
+                    else:
+                        retry_at = self._refusal = None
             if last_round:
                 return
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._keeper.stored.wait(), _RETRY_SECONDS if retry_at else None)
+                async with asyncio.timeout(_RETRY_SECONDS):
+                    await self._keeper.stored.wait()
 
-    async def _send_page(self, connection: Connection, after: int) -> tuple[int, bool]:
+    async def _send_page(self, connection: Connection, after: int, until: float = math.inf) -> tuple[int, bool]:
         """The last turn that was tried, or 0 if there was none; and whether any is left undelivered."""
         page = await self._keeper.ask(partial(Journal.undelivered, after_turn=after, limit=_PAGE))
-        taken = []
+        page, taken = [waiting for waiting in page if waiting.turn <= until], []
         try:
             for turn, stream, decision in page:
                 answer = await connection.deliver(f"{self._prefix}streams/{stream}/decision", decision)
