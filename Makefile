@@ -1,12 +1,21 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+# TensorRT for RTX builds engines without a GPU. It goes in a folder of its own, and without dependencies, which would
+# replace the CPU build of torch. Its Torch-TensorRT release follows the torch release in constraints.txt.
+RTX = 1.5.0.114
+RTX_PACKAGES = torch-tensorrt-rtx==2.13.0 tensorrt-rtx==$(RTX) tensorrt-rtx-cu13-bindings==$(RTX) \
+	tensorrt-rtx-cu13-libs==$(RTX) dllist psutil
+
+.PHONY: demo test test-tensorrt lint
 
 demo: .venv-demo/installed
 	.venv-demo/bin/eegscreen demo
 
 test: .venv/installed
 	.venv/bin/pytest -n 3 --dist worksteal
+
+test-tensorrt: .venv/installed .venv-tensorrt/installed
+	EEGSCREEN_TEST_TENSORRT=.venv-tensorrt .venv/bin/pytest tests/engine/backends/test_plan.py
 
 lint: .venv/installed
 	.venv/bin/ruff check .
@@ -21,4 +30,9 @@ lint: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+.venv-tensorrt/installed: Makefile | .venv/installed
+	rm -rf .venv-tensorrt
+	.venv/bin/pip install --quiet --no-deps --target .venv-tensorrt $(RTX_PACKAGES)
 	touch $@

@@ -1,5 +1,7 @@
 """Open the back end that was asked for, or the best one that works."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
@@ -12,6 +14,7 @@ Choice = Literal["auto", "cpu", "cuda", "tensorrt"]
 BACKENDS = {"tensorrt": "TensorRtBackend", "cuda": "CudaBackend", "cpu": "CpuBackend"}
 """Best first: the module here, and its class, which takes a `Graph`."""
 
+_EXTRAS = {"tensorrt": "eegscreen[tensorrt]", "cuda": "eegscreen[gpu]", "cpu": "eegscreen"}
 _NVIDIA_DEVICES = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/nvhost-gpu", "/dev/dxg", "C:/Windows/System32/nvcuda.dll")
 
 
@@ -33,6 +36,16 @@ def open_backend(choice: Choice, graph: Graph) -> tuple[Backend, str]:
 def _open(name: str, graph: Graph) -> Backend:
     if name != "cpu" and not any(Path(device).exists() for device in _NVIDIA_DEVICES):
         raise EegscreenError("this machine shows no NVIDIA GPU")  # found without the seconds that torch takes to load
-    backend: Backend = getattr(import_module(f"{__package__}.{name}"), BACKENDS[name])(graph)
+    with require_extra(name):
+        backend: Backend = getattr(import_module(f"{__package__}.{name}"), BACKENDS[name])(graph)
     check(backend, graph)
     return backend
+
+
+@contextmanager
+def require_extra(name: str) -> Iterator[None]:
+    """Turn a missing package into the command that installs this back end's."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EegscreenError(f"{error.name} is not installed: run `pip install '{_EXTRAS[name]}'`") from error
