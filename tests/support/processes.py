@@ -52,12 +52,12 @@ def program(name):
 
 class Process:
     def __init__(self, command, log, env=None):
-        self.command, self.log, self.env = [str(part) for part in command], log, env or {}
+        self.argv, self.log, self.env = [str(part) for part in command], log, env or {}
         self.process = None
 
     def start(self):
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(self.command, stdout=log, stderr=log, env=os.environ | self.env)
+            self.process = subprocess.Popen(self.argv, stdout=log, stderr=log, env=os.environ | self.env)
         return self
 
     def stop(self):
