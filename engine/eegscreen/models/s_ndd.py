@@ -14,6 +14,8 @@ from eegscreen.window import RATE_HZ, WINDOW_SAMPLES
 PATCH_SAMPLES = 16
 PATCHES = WINDOW_SAMPLES // PATCH_SAMPLES
 BAND_HZ = 4
+DIFFUSION_STEPS = 100
+SCORING_STEP = 15
 _POWER_FLOOR = 1e-3  # in square microvolts
 
 
@@ -26,7 +28,7 @@ class Architecture:
     bands: Annotated[int, Field(le=11)] = 8
     """Of `BAND_HZ` each, from 1 Hz up. The signal path passes no more than 11."""
     spatial_filters: int = 48
-    width: int = 32
+    width: int = 64
     alpha: Annotated[float, Field(le=1)] = 0.7
     """The structural score's share of the joint score."""
     structural: bool = True
@@ -51,7 +53,7 @@ class Denoiser(nn.Module):
         self.signal = nn.Sequential(nn.Linear(size, width), nn.ReLU(), nn.Linear(width, size))
         self.gain = nn.Parameter(torch.ones(size))
         # Not knowing the step, it serves only levels of noise around the one that it scores at.
-        shares = signal_shares(f_ndd.DIFFUSION_STEPS)[: 2 * f_ndd.SCORING_STEP]
+        shares = signal_shares(DIFFUSION_STEPS)[: 2 * SCORING_STEP]
         self.register_buffer("shares", shares, persistent=False)
         self.register_buffer("noise", torch.randn(PATCHES, size))
 
@@ -62,7 +64,7 @@ class Denoiser(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         """The patches after one denoising step. The step and the draw are stored, so inference is deterministic."""
-        share = self.shares[f_ndd.SCORING_STEP]
+        share = self.shares[SCORING_STEP]
         noised = diffuse(patches, share, self.noise)
         return (noised - (1 - share).sqrt() * self.predict_noise(noised)) / share.sqrt()
 
@@ -108,7 +110,12 @@ class Network(nn.Module):
     def __init__(self, electrodes: int, members: int, shape: Architecture) -> None:
         super().__init__()
         size = electrodes * PATCH_SAMPLES
-        sizes = f_ndd.Architecture(shape.reference_width, shape.codes, shape.code_width, shape.code_slots)
+        sizes = f_ndd.Architecture(
+            reference_width=shape.reference_width,
+            codes=shape.codes,
+            code_width=shape.code_width,
+            code_slots=shape.code_slots,
+        )
         self.vq_vae = f_ndd.VqVae(1, size, sizes)
         self.denoiser = Denoiser(size, shape.reference_width)
         self.encoder = Encoder(electrodes, shape)

@@ -27,12 +27,12 @@ class Settings(Architecture):
     members: int = 5
     reference_steps: int = 800
     encoder_steps: int = 200
-    steps: int = 400
+    steps: int = 800
     learning_rate: float = 2e-3
     weight_decay: float = 1.0
     dropout: Annotated[float, Field(lt=1)] = 0.3
     label_smoothing: Annotated[float, Field(lt=0.5)] = 0.05
-    nuisance: float = 1.0
+    nuisance: float = 0.5
 
 
 def fit(data: TrainingSet, settings: Settings, progress: Progress) -> Network:
