@@ -3,7 +3,7 @@ PYTHON ?= python3
 # TensorRT for RTX builds engines without a GPU. It goes in a folder of its own, and without dependencies, which would
 # replace the CPU build of torch. Its Torch-TensorRT release follows the torch release in constraints.txt.
 RTX = 1.5.0.114
-RTX_PACKAGES = torch-tensorrt-rtx==2.13.0 tensorrt-rtx==$(RTX) tensorrt-rtx-cu13-bindings==$(RTX) \
+RTX_PACKAGES = torch-tensorrt-rtx==2.13.0 tensorrt-rtx-cu13==$(RTX) tensorrt-rtx-cu13-bindings==$(RTX) \
 	tensorrt-rtx-cu13-libs==$(RTX) dllist psutil
 
 .PHONY: demo test test-tensorrt lint
