@@ -16,7 +16,7 @@ Participant = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")
 
 
 class Command(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, use_attribute_docstrings=True)
 
     version: Literal[1] = Field(1, alias="schema")
     request_id: str = Field(pattern=_REQUEST_ID)

@@ -8,4 +8,5 @@ configMapGenerator:
   - {name: engine, files: [engine.toml]}
 patches:
   - target: {kind: StatefulSet}
-    patch: '[{op: add, path: /spec/template/spec/nodeSelector, value: {eegscreen/room: room-1}}]'
+    patch: |
+      - {op: add, path: /spec/template/spec/nodeSelector, value: {eegscreen/room: room-1}}

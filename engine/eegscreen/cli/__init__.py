@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from eegscreen import __version__
-from eegscreen.cli import files, journal, live, remote
+from eegscreen.cli import doctor, files, journal, live, remote, schema, report
 from eegscreen.errors import EegscreenError
 
 _EXTRAS = {
@@ -29,6 +29,9 @@ def build_app() -> typer.Typer:
 
     for commands in (live.app, files.app, remote.app, *(p.load() for p in entry_points(group="eegscreen.commands"))):
         app.add_typer(commands)
+    app.add_typer(report.app)
+    app.add_typer(doctor.app)
+    app.add_typer(schema.app)
     app.add_typer(journal.app, name="journal")
     return app
 

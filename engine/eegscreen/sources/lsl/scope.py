@@ -38,7 +38,7 @@ def set_scope(lan: bool = False, peers: tuple[str, ...] = (), *, overrule_file: 
         import pylsl
     except (RuntimeError, OSError):
         raise EegscreenError(
-            "liblsl cannot be loaded. pylsl does not bring it for this platform: install it (conda-forge's `liblsl`), "
+            "liblsl cannot be loaded. pylsl does not bring it for this platform: install liblsl 1.17.7 or later, "
             "and set PYLSL_LIB to the library's path."
         ) from None
     places = (os.environ.get("LSLAPICFG", ""), "lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg")

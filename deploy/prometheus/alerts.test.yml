@@ -1,0 +1,135 @@
+# promtool test rules alerts.test.yml. In each case "bad" has the fault, and the others come close to it.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: an engine that stops answering, and one whose target goes
+    interval: 1m
+    input_series:
+      - {series: 'up{job="eegscreen", instance="bad"}', values: 1 1 0x10}
+      - {series: 'up{job="eegscreen", instance="gone"}', values: 1 1 stale}
+      - {series: 'up{job="eegscreen", instance="restarted"}', values: 1 1 0 1x10}
+      - {series: 'up{job="other", instance="foreign"}', values: 0x12}
+    alert_rule_test:
+      - {alertname: EngineDown, eval_time: 2m}
+      - alertname: EngineDown
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: "bad does not answer. Read its log, and run `eegscreen doctor`."}
+          - exp_labels: {instance: gone, severity: critical}
+            exp_annotations: {summary: "gone does not answer. Read its log, and run `eegscreen doctor`."}
+
+  - name: an engine that is not ready
+    interval: 1m
+    input_series:
+      - {series: 'eegscreen_ready{instance="bad"}', values: 1 0x5}
+      - {series: 'eegscreen_ready{instance="starting"}', values: 1 1 1 0}
+    alert_rule_test:
+      - alertname: EngineNotReady
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: bad cannot start screenings. Its /readyz says why.}
+
+  - name: a broker that is away, and an engine that has none
+    interval: 30s
+    input_series:
+      - {series: 'eegscreen_mqtt_connected{instance="bad"}', values: 0x12}
+      - {series: 'eegscreen_errors_total{instance="bad", part="mqtt"}', values: 0+15x12}
+      - {series: 'eegscreen_mqtt_connected{instance="alone"}', values: 0x12}
+      - {series: 'eegscreen_errors_total{instance="alone", part="mqtt"}', values: 0x12}
+    alert_rule_test:
+      - alertname: BrokerUnreachable
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: "bad cannot reach the broker. Run `eegscreen doctor`."}
+
+  - name: decisions that stay, and ones that pass through
+    interval: 1m
+    input_series:
+      - {series: 'eegscreen_undelivered_decisions{instance="bad"}', values: 1x7}
+      - {series: 'eegscreen_undelivered_decisions{instance="busy"}', values: 1 2 1 0 1 1 2}
+    alert_rule_test:
+      - alertname: UndeliveredDecisions
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations: {summary: "bad holds undelivered decisions. Check the broker, its ACL and the consumer."}
+
+  - name: a stream that stays stalled
+    interval: 1m
+    input_series:
+      - {series: 'eegscreen_stream_state{instance="room", stream="bad", state="stalled"}', values: 1x3}
+      - {series: 'eegscreen_stream_state{instance="room", stream="brief", state="stalled"}', values: 1 stale}
+      - {series: 'eegscreen_stream_state{instance="room", stream="brief", state="ready"}', values: _ 1x2}
+    alert_rule_test:
+      - alertname: StreamStalled
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: room, stream: bad, severity: warning}
+            exp_annotations: {summary: bad in room sends no samples. Check its battery and link.}
+
+  - name: poor signal in a screening, fair signal, and a headset on the table
+    interval: 15s
+    input_series:
+      - {series: 'eegscreen_stream_state{instance="room", stream="bad", state="screening"}', values: 1x16}
+      - {series: 'eegscreen_stream_windows_total{instance="room", stream="bad"}', values: 0+15x16}
+      - {series: 'eegscreen_stream_rejected_windows_total{instance="room", stream="bad"}', values: 0+9x16}
+      - {series: 'eegscreen_stream_state{instance="room", stream="fair", state="screening"}', values: 1x16}
+      - {series: 'eegscreen_stream_windows_total{instance="room", stream="fair"}', values: 0+15x16}
+      - {series: 'eegscreen_stream_rejected_windows_total{instance="room", stream="fair"}', values: 0+6x16}
+      - {series: 'eegscreen_stream_state{instance="room", stream="table", state="ready"}', values: 1x16}
+      - {series: 'eegscreen_stream_windows_total{instance="room", stream="table"}', values: 0+15x16}
+      - {series: 'eegscreen_stream_rejected_windows_total{instance="room", stream="table"}', values: 0+15x16}
+    alert_rule_test:
+      - alertname: PoorSignal
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {instance: room, stream: bad, severity: warning}
+            exp_annotations: {summary: Most windows of bad in room are rejected. Check the electrodes.}
+
+  - name: 5% of windows are late, and 0.5%
+    interval: 1m
+    input_series:
+      - {series: 'eegscreen_latency_seconds_bucket{instance="bad", le="0.25"}', values: 0+950x10}
+      - {series: 'eegscreen_latency_seconds_bucket{instance="bad", le="1.0"}', values: 0+1000x10}
+      - {series: 'eegscreen_latency_seconds_bucket{instance="bad", le="+Inf"}', values: 0+1000x10}
+      - {series: 'eegscreen_latency_seconds_bucket{instance="fair", le="0.25"}', values: 0+995x10}
+      - {series: 'eegscreen_latency_seconds_bucket{instance="fair", le="1.0"}', values: 0+1000x10}
+      - {series: 'eegscreen_latency_seconds_bucket{instance="fair", le="+Inf"}', values: 0+1000x10}
+    alert_rule_test:
+      - alertname: HighLatency
+        eval_time: 8m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: bad scores late. Give it more CPU or fewer streams.}
+
+  - name: windows shed now, and long ago
+    interval: 1m
+    input_series:
+      - {series: 'eegscreen_shed_windows_total{instance="bad"}', values: 0x8 3 3}
+      - {series: 'eegscreen_shed_windows_total{instance="recovered"}', values: 0 40x9}
+    alert_rule_test:
+      - alertname: WindowsShed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: bad drops signal unread. Give it more CPU or fewer streams.}
+
+  - name: 4 unfamiliar of 8, 4 of 44, and 1 of 1
+    interval: 1m
+    input_series:
+      - {series: 'eegscreen_screenings_ended_total{instance="bad", result="unfamiliar_setup"}', values: 0+1x4}
+      - {series: 'eegscreen_screenings_ended_total{instance="bad", result="conclusive"}', values: 0+1x4}
+      - {series: 'eegscreen_screenings_ended_total{instance="bad", result="cancelled"}', values: 0+9x4}
+      - {series: 'eegscreen_screenings_ended_total{instance="busy", result="unfamiliar_setup"}', values: 0+1x4}
+      - {series: 'eegscreen_screenings_ended_total{instance="busy", result="conclusive"}', values: 0+10x4}
+      - {series: 'eegscreen_screenings_ended_total{instance="quiet", result="unfamiliar_setup"}', values: 0 1x3}
+    alert_rule_test:
+      - alertname: ManyUnfamiliarSetups
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: Many screenings in bad find the set-up unfamiliar. Calibrate the site.}
