@@ -10,7 +10,9 @@ from eegscreen.stream import Channel
 EARS = frozenset({"A1", "A2", "M1", "M2"})
 
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8", "01": "O1", "02": "O2"}
-_PREFIX = re.compile(r"^(?:(?:CH(?:AN(?:NEL)?)?)?\W?\d+[\W_]+(?=[A-Z]))?(?:(?:EEG|RAW|POL)[\W_]*)*")
+_TAGS, _REFERENCE = r"(?:(?:EEG|RAW|POL)[\W_]*)*", r"(?:REF|LE|AVG?|[AM][12])$"
+_PREFIX = re.compile(rf"^{_TAGS}(?:(?:CH(?:AN(?:NEL)?)?)?\W?\d+[\W_]+(?=[A-Z])(?!{_REFERENCE}))?{_TAGS}")
+_BEFORE_JOINED_REFERENCE = re.compile(rf"(?<=[0-9Z])(?={_REFERENCE})")  # as in C3M2
 _EEG_KINDS = frozenset({"", "EEG", "SIGNAL", "DATA", "EXG", "UNKNOWN", "REF"})
 _NOT_EEG = re.compile(
     r"[VHLR]?EOG|E[CK]G|EMG|AUX|TRI?G|STATUS|STI\b|MARKER|MKIDX|COUNTER|INDEX|TIME|INTERPOLAT|ACC|GYRO|PPG|RESP|TEMP"
@@ -26,8 +28,8 @@ class Label(NamedTuple):
 
 
 def parse_label(text: str) -> Label:
-    words = re.findall(r"[A-Z0-9]+", _PREFIX.sub("", text[:80].strip().upper()))
-    words = [word for word in words if word != "EEG"]
+    text = _BEFORE_JOINED_REFERENCE.sub(" ", _PREFIX.sub("", text[:80].strip().upper()))
+    words = [word for word in re.findall(r"[A-Z0-9]+", text) if word != "EEG"]
     return Label(*[*words, "", ""][:2])
 
 

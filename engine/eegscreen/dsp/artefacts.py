@@ -8,7 +8,7 @@ from eegscreen.channels.positions import site_positions
 from eegscreen.dsp.quality import FLAT_UV
 from eegscreen.dsp.settings import SignalSettings
 from eegscreen.stream import Floats, Ints
-from eegscreen.window import RATE_HZ
+from eegscreen.window import BANDS_HZ, RATE_HZ, WINDOW_HOPS
 
 
 def _smoother(seconds: float) -> Floats:
@@ -19,6 +19,7 @@ def _smoother(seconds: float) -> Floats:
 _BELOW_ALPHA = _smoother(0.14)
 _BELOW_MUSCLE = _smoother(0.05)
 _BLINK_SPAN = _smoother(1.2)
+_ALPHA_ALLOWANCE = 2  # times the peak limit
 
 
 def clean(window: Floats, settings: SignalSettings) -> str | None:
@@ -26,12 +27,27 @@ def clean(window: Floats, settings: SignalSettings) -> str | None:
     peak = np.abs(window).max()
     if peak > settings.blink_uv and _remove_blinks(window, settings):
         peak = np.abs(window).max()
-    if not peak <= settings.max_peak_uv:
-        return "movement"
     if peak < 3 * FLAT_UV:
         return "flat"
+    why = _artefact(window, peak, settings)
+    if why and peak <= _ALPHA_ALLOWANCE * settings.max_peak_uv:
+        rest = _without_alpha(window)
+        return why if _artefact(rest, np.abs(rest).max(), settings) else None
+    return why
+
+
+def _artefact(window: Floats, peak: float, settings: SignalSettings) -> str | None:
+    if not peak <= settings.max_peak_uv:
+        return "movement"
     steps = (window[:, 1:] - window[:, :-1]).ravel()
     return "muscle" if steps @ steps > settings.max_step_uv**2 * steps.size else None
+
+
+def _without_alpha(window: Floats) -> Floats:
+    """Some people's alpha alone is over both limits, and it is no artefact."""
+    spectrum, (low, high) = np.fft.rfft(window), BANDS_HZ["alpha"]
+    spectrum[:, round(low * WINDOW_HOPS) : round(high * WINDOW_HOPS) + 1] = 0
+    return np.fft.irfft(spectrum)
 
 
 def _remove_blinks(window: Floats, settings: SignalSettings) -> bool:

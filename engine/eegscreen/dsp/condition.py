@@ -45,7 +45,7 @@ class Gate:
     def __init__(self, condition: Condition) -> None:
         self.condition = condition
         self._pending: deque[Marker] = deque(maxlen=_MAX_PENDING)
-        self._since = self._until = -math.inf
+        self._since = self._until = self._judged = -math.inf
 
     def add(self, markers: Iterable[Marker]) -> None:
         self._pending.extend(sorted(markers))
@@ -55,14 +55,18 @@ class Gate:
         self._pending.append(Marker(time, _CLOSED))
 
     def holds(self, start: float, end: float) -> bool:
-        """Whether the condition held all the way from `start` to `end`."""
+        """Whether the condition held all the way from `start` to `end`.
+
+        A marker dated before what has been judged already may be on another clock, so it counts from its arrival.
+        """
         for marker in self._take(end - _SLACK_SECONDS):
             if self.condition.starts_with(marker):
                 if marker.time > self._until + _SLACK_SECONDS:
-                    self._since = marker.time
+                    self._since = max(marker.time, self._judged)
                 self._until = marker.time + marker.seconds if marker.seconds > _SLACK_SECONDS else math.inf
             elif (marker.text is _CLOSED or self.condition.ends_with(marker)) and self._until == math.inf:
                 self._until = marker.time
+        self._judged = end - _SLACK_SECONDS
         return self._since - _SLACK_SECONDS <= start and end <= self._until + _SLACK_SECONDS
 
     def onsets(self, latest: float) -> list[float]:

@@ -64,7 +64,7 @@ class SignalPath:
         self.unit = UnitCheck(self.channels.unit_is_set)
         self._recent = np.zeros((self._kept_hops * RATE_HZ, len(electrodes)), np.float32)
         self._starts: deque[float] = deque(maxlen=self._kept_hops)
-        self._bad: frozenset[int] = frozenset()
+        self._bad: dict[int, str] = {}
         self.hops = self._windows = 0
 
     def push(self, chunk: Chunk) -> Iterator[Window]:
@@ -97,6 +97,8 @@ class SignalPath:
                 f"{self._timing.measured_rate_hz:.0f} Hz. Correct the rate in the sender."
             )
         if window.rejected == "coverage":
+            if set(window.bad.values()) == {"dropout"}:
+                return _ADVICE["gap"]
             return f"Too many electrodes are bad. Refit {_listed([f'{n} ({why})' for n, why in window.bad.items()])}."
         return _ADVICE[window.rejected] if window.rejected else None
 
@@ -121,7 +123,7 @@ class SignalPath:
     def _cut(self, t_end: float) -> Iterator[Window]:
         unit_fault = self._check_unit()
         bad = {} if unit_fault else self.quality.bad(self._recent)
-        projection = self._project(frozenset(bad))
+        projection = self._project(bad)
         fault = self._timing.fault() or unit_fault or (None if projection.covers else "coverage")
         names = {self.channels.electrodes[index].name: why for index, why in bad.items()}
         lags = [0]
@@ -129,7 +131,9 @@ class SignalPath:
             lags = [round((t_end - onset - WINDOW_HOPS) * RATE_HZ) for onset in self.gate.onsets(t_end - WINDOW_HOPS)]
             lags = [lag for lag in lags if lag <= RATE_HZ]
         elif self.gate and not self.gate.holds(self._starts[0], t_end):
-            fault = fault or "outside_condition"
+            lags = []
+        if not lags:  # the window still shows the quality, and whether the cap is on
+            lags, fault = [0], fault or "outside_condition"
         for lag in lags:
             samples, rejected = None, fault
             if not fault:
@@ -160,9 +164,14 @@ class SignalPath:
             self._recent *= factor
         return None
 
-    def _project(self, bad: frozenset[int]) -> Projection:
+    def _project(self, bad: dict[int, str]) -> Projection:
+        """The filter removes the mains, so a few electrodes that are laden with it are used if none can stand in."""
         if bad != self._bad:
-            self._bad, self._projection = bad, project(self.channels.electrodes, bad, self.settings)
+            electrodes = self.channels.electrodes
+            self._bad, self._projection = bad, project(electrodes, frozenset(bad), self.settings)
+            if not self._projection.covers and 2 * len(bad) <= len(electrodes):
+                worse = frozenset(index for index, why in bad.items() if why != "mains")
+                self._projection = project(electrodes, worse, self.settings)
         return self._projection
 
 

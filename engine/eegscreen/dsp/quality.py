@@ -12,10 +12,15 @@ from eegscreen.window import RATE_HZ
 
 FLAT_UV = 0.3
 _RAIL_UV = 900  # the smallest range of any known headset is 1,000 uV
-# An electrode is bad when a measure is above its floor in microvolts, and this many times the typical electrode's.
-_MEASURES = (("noisy", 40.0, 5.0), ("noisy", 15.0, 5.0), ("mains", 40.0, 5.0))
 _POWER, _STEP, _MAINS, _OWN = range(4)
-_FLOORS = np.array([[floor**2] for _, floor, _ in _MEASURES], np.float32)
+_REASONS = ("noisy", "noisy", "mains")
+# An electrode is bad when a measure is above its floor and `_RATIO` times the typical electrode's. No head gives
+# the ceiling, so that needs no comparison: it finds a cap that is off, whose electrodes are all as bad as each other.
+_FLOORS = np.array([40, 15, 40], np.float32) ** 2
+_CEILINGS = np.array([250, 60, 2000], np.float32) ** 2
+_RATIO = 5.0
+# Alpha and blinks can be as large as a fault, but they reach the neighbours too.
+_LONE_RATIO, _NEIGHBOURS, _MIN_CORRELATION = 2.5, 4, 0.5
 _PER_SAMPLE = np.array([[1 / RATE_HZ], [1 / RATE_HZ], [1], [1 / RATE_HZ]], np.float32)
 
 
@@ -32,13 +37,14 @@ class Quality:
         self._lost: deque[dict[int, str]] = deque(maxlen=hops)
         self._shared = np.zeros((len(electrodes), 2))
         self._count = 0
+        positions = np.array([electrode.position for electrode in electrodes])
+        self._neighbours = np.argsort(-positions @ positions.T, axis=1)[:, 1 : _NEIGHBOURS + 1]
 
     def add(self, filtered: Floats, lost: dict[int, str], lost_mask: Bools | None, raw: Floats) -> None:
         """Take one hop from the filter, with what `repair` found in the raw one."""
         self._lost.append({index: self._name(index, why, raw) for index, why in lost.items()})
         live = filtered if lost_mask is None or lost_mask.all() else filtered[:, ~lost_mask]
-        ordered, middle = np.sort(live, axis=1), live.shape[1] // 2
-        centred = filtered - (ordered[:, middle, None] + ordered[:, -middle - 1, None]) / 2
+        centred = filtered - _median(live)[:, None]
         signal = centred[:RATE_HZ]
         measures = self._measures[self._count % len(self._measures)]
         for row, values in enumerate((signal, signal[1:] - signal[:-1], centred[RATE_HZ:], filtered[:RATE_HZ])):
@@ -65,17 +71,33 @@ class Quality:
         """The reason for each bad electrode of a (samples, electrodes) window."""
         bad = self._lost_in_window()
         measures = self._measures.mean(axis=0)
-        measures[_POWER] = self._measures[:, _POWER].min(axis=0)  # a blink passes, and a loose electrode does not
         silent = np.flatnonzero(measures[_OWN] < FLAT_UV**2).tolist()
         bad = dict.fromkeys(silent, "flat") | bad
-        if (measures[:_OWN] > _FLOORS).any() and len(bad) < len(self._electrodes):
-            typical = np.median(np.delete(measures, list(bad), axis=1), axis=1)
-            for row, (reason, floor, ratio) in enumerate(_MEASURES):
-                limit = max(floor**2, ratio**2 * typical[row])
-                bad |= {index: reason for index in np.flatnonzero(measures[row] > limit).tolist() if index not in bad}
+        if (measures[:_OWN] > _FLOORS[:, None]).any() and len(bad) < len(self._electrodes):
+            self._add_loud(bad, measures[:_OWN], window)
         if reference := [index for index in silent if self._is_reference(index, bad, window)]:
             del bad[reference[0]]
         return bad
+
+    def _add_loud(self, bad: dict[int, str], measures: Floats, window: Floats) -> None:
+        power = measures[_POWER].copy()
+        measures[_POWER] = self._measures[:, _POWER].min(axis=0)  # a blink passes, and a loose electrode does not
+        live = [index for index in range(len(power)) if index not in bad]
+        limits = np.minimum(np.maximum(_RATIO**2 * _median(measures[:, live]), _FLOORS), _CEILINGS)
+        for row, index in np.argwhere(measures > limits[:, None]).tolist():
+            bad.setdefault(index, _REASONS[row])
+        large = power > max(_FLOORS[_POWER], _LONE_RATIO**2 * _median(power[None, live])[0])
+        if suspects := [index for index in np.flatnonzero(large).tolist() if index not in bad]:
+            large[list(bad)] = True
+            if not large.all():
+                reference = window @ (~large / np.count_nonzero(~large)).astype(np.float32)
+                bad |= {index: "noisy" for index in suspects if self._is_alone(index, window, reference)}
+
+    def _is_alone(self, index: int, window: Floats, reference: Floats) -> bool:
+        """Whether no neighbour follows this electrode's signal."""
+        own = window[:, index] - reference
+        others = (window[:, neighbour] - reference for neighbour in self._neighbours[index].tolist())
+        return not any(own @ other > _MIN_CORRELATION * np.sqrt(float(own @ own) * (other @ other)) for other in others)
 
     def _lost_in_window(self) -> dict[int, str]:
         return {index: why for hop in self._lost for index, why in hop.items()}
@@ -100,6 +122,12 @@ class Quality:
         shared, power = self._shared[index]
         on_midline = abs(self._electrodes[index].position[0]) < 0.1  # where references usually are
         return bool(abs(shared) < (0.75 if on_midline else 0.35) * power)
+
+
+def _median(rows: Floats) -> Floats:
+    """Of each row. At these sizes, sorting is several times faster than `np.median`."""
+    ordered, middle = np.sort(rows, axis=1), rows.shape[1] // 2
+    return (ordered[:, middle] + ordered[:, -middle - 1]) / 2
 
 
 @lru_cache(maxsize=64)

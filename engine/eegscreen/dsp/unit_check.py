@@ -3,14 +3,15 @@
 DECLARED_RANGE_UV = (0.5, 500.0)
 INFERRED_RANGE_UV = (1.5, 150.0)
 _FACTORS = (1e3, 1e6, 1e-3, 1e-6, 1e9, 1e-9)
-_WHITE_NOISE = 0.95  # steps over amplitude: 1.13 for white noise in the band, and about 0.6 for EEG
+_DRIFT, _WHITE_NOISE = 0.15, 0.95  # steps over amplitude: 1.13 for white noise in the band, and about 0.6 for EEG
 
 
 class UnitCheck:
     """Units lie a thousand apart and EEG spans a factor of a hundred, so at most one unit fits.
 
     The declared unit, or microvolts if there is none, is believed for good once the amplitude agrees with it.
-    Until then another is taken only if the signal looks like EEG in it: a cap on the table is not a new unit.
+    Until then another is taken only if the signal looks like EEG in it: a cap on the table, or electrodes
+    that are still settling, are not a new unit.
     """
 
     def __init__(self, is_set: bool) -> None:
@@ -21,13 +22,14 @@ class UnitCheck:
     def correction(self, amplitude_uv: float, step_uv: float) -> float | None:
         """The factor to apply now, or None if the amplitude fits no unit."""
         declared = amplitude_uv / self.factor
-        if DECLARED_RANGE_UV[0] <= declared <= DECLARED_RANGE_UV[1]:
+        low, high = DECLARED_RANGE_UV if self.factor == 1 else INFERRED_RANGE_UV  # or a movement would undo millivolts
+        if low <= declared <= high:
             self.settled = True
             return self._adopt(1.0)
         if self.factor != 1.0 or amplitude_uv == 0:
             return 1.0
         fits = [factor for factor in _FACTORS if INFERRED_RANGE_UV[0] <= declared * factor <= INFERRED_RANGE_UV[1]]
-        return self._adopt(fits[0]) if fits and step_uv < _WHITE_NOISE * amplitude_uv else None
+        return self._adopt(fits[0]) if fits and _DRIFT < step_uv / amplitude_uv < _WHITE_NOISE else None
 
     def _adopt(self, factor: float) -> float:
         change, self.factor = factor / self.factor, factor

@@ -7,6 +7,8 @@ from typing import Any
 from pylsl.util import LostError
 from pylsl.util import TimeoutError as LslTimeoutError
 
+from eegscreen.channels.channel_map import map_channels
+from eegscreen.channels.montage import Setup
 from eegscreen.config import Config
 from eegscreen.dsp.path import SignalPath
 from eegscreen.errors import EegscreenError
@@ -14,7 +16,7 @@ from eegscreen.live.selection import Selection
 from eegscreen.model import Model
 from eegscreen.sources.lsl.outlet import TIMEOUT_SECONDS, Outlet, find_all_outlets, printable
 from eegscreen.sources.lsl.scope import WIDEN, Scope
-from eegscreen.stream import Chunk
+from eegscreen.stream import Chunk, Description
 
 _LISTEN_SECONDS = 6
 
@@ -70,7 +72,9 @@ def survey(config: Config, scope: Scope, listen: bool = False) -> list[Finding]:
             if not choice:
                 raise EegscreenError("No [[streams]] table of the settings selects it.")
             inlet = outlet.connect()
-            _understand(finding, path := model.path(outlet.describe(inlet), choice.setup), choice.setup.unit)
+            _understand(finding, description := outlet.describe(inlet), choice.setup)
+            path = model.path(description, choice.setup)
+            finding.usable, finding.interpolated = True, list(path.best.interpolated)
             if listen:
                 _listen(finding, inlet, path)
         except EegscreenError as error:
@@ -83,11 +87,12 @@ def survey(config: Config, scope: Scope, listen: bool = False) -> list[Finding]:
         return list(pool.map(examine, find_all_outlets()))
 
 
-def _understand(finding: Finding, path: SignalPath, set_unit: str | None) -> None:
-    electrodes = path.channels.electrodes
-    declared = printable(path.description.channels[electrodes[0].column].unit.encode())
-    finding.usable, finding.electrodes = True, [electrode.name for electrode in electrodes]
-    finding.interpolated, finding.ignored = list(path.best.interpolated), path.channels.ignored
+def _understand(finding: Finding, description: Description, setup: Setup) -> None:
+    """This much is told even of a stream that the model then refuses."""
+    channels = map_channels(description, setup)
+    electrodes, set_unit = channels.electrodes, setup.unit
+    declared = printable(description.channels[electrodes[0].column].unit.encode())
+    finding.electrodes, finding.ignored = [electrode.name for electrode in electrodes], channels.ignored
     source = f"set to {set_unit}" if set_unit else f"declared as {declared!r}" if declared else "not declared"
     finding.unit = f"{source}, taken as {electrodes[0].microvolts_per_unit:g} uV"
     finding.unit += "" if set_unit else " unless the amplitude says otherwise"

@@ -29,7 +29,7 @@ class Screening:
         self.interpolated: Counter[str] = Counter()
         self._electrodes, self._full_length = electrodes, full_length
         self._start: float | None = None
-        self._last_contact: float | None = None
+        self._latest = self._lost_seconds = 0.0
 
     def start_after(self, seconds: float) -> None:
         """Start this far into the stream: a window that reaches back before that is not this person's."""
@@ -37,7 +37,10 @@ class Screening:
 
     def add(self, window: Window, scores: Scores | None) -> Verdict | None:
         """Returns the verdict if this window brought it."""
-        if self.verdict or window.rejected == "outside_condition":
+        if self.verdict:
+            return None
+        cap_is_off = self._cap_is_off(window)
+        if window.rejected == "outside_condition":
             return None
         if self._start is None:
             self._start = window.seconds - WINDOW_HOPS
@@ -53,7 +56,7 @@ class Screening:
             assert window.rejected
             self.rejected[window.rejected] += 1
             self.last_rejected[window.rejected] = window
-        if self._cap_is_off(window, clean=scores is not None):
+        if cap_is_off:
             return self.interrupt()
         if len(self.timeline) + WINDOW_HOPS > MAX_SECONDS:
             return self.finish()
@@ -78,11 +81,14 @@ class Screening:
         logits, features = self.evidence.logits.tolist(), self.evidence.features.round(5).tolist()
         return Reference(hardware=hardware, logits=logits, features=features)
 
-    def _cap_is_off(self, window: Window, clean: bool) -> bool:
-        """A fault stays in the windows for three hops after it has passed. Before a first clean window, wait."""
-        faulty = 2 * len(window.bad) > self._electrodes or window.rejected in ("flat", "movement", "muscle")
-        if clean or (self._last_contact is not None and not faulty):
-            self._last_contact = window.seconds
-        return (
-            self._last_contact is not None and window.seconds - self._last_contact > MAX_SILENCE_SECONDS + WINDOW_HOPS
-        )
+    def _cap_is_off(self, window: Window) -> bool:
+        """Add up the time without most electrodes. An artefact shows neither that the cap is off nor that it is back.
+
+        A loss stays in the windows for some hops after it has passed. Before a first clean window, wait.
+        """
+        if self.evidence.windows and (2 * len(window.bad) > self._electrodes or window.rejected == "flat"):
+            self._lost_seconds += window.seconds - self._latest
+        elif window.rejected not in ("movement", "muscle"):
+            self._lost_seconds = 0
+        self._latest = window.seconds
+        return self._lost_seconds > MAX_SILENCE_SECONDS + WINDOW_HOPS

@@ -2,6 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
+from eegscreen.channels.units import is_counts
 from eegscreen.errors import EegscreenError
 from eegscreen.stream import Channel, Description
 
@@ -12,7 +13,7 @@ def describe_header(name: str, info: Element) -> Description:
     count = int(info.findtext("channel_count", ""))
     if not 0 < count < _MAX_DECLARED_CHANNELS:
         raise EegscreenError(f"It is damaged: a stream has {count} channels. Record it again.")
-    channels = tuple(map(_channel, info.iterfind("desc/channels/channel")))
+    channels = tuple(map(_channel, info.findall("desc/channels/channel") or info.findall("desc/channel")))
     if len(channels) != count:  # then nothing says which label belongs to which channel
         channels = (Channel(),) * count
     rate_hz, kind = float(info.findtext("nominal_srate") or 0), info.findtext("type", "")
@@ -26,4 +27,7 @@ def _channel(element: Element) -> Channel:
     except ValueError:
         position = None
     label = element.findtext("label") or element.findtext("name", "")
-    return Channel(label, element.findtext("type", ""), element.findtext("unit", ""), position)
+    unit, per_count = element.findtext("unit", ""), element.findtext("conversion")  # EGI's size of a count
+    return Channel(
+        label, element.findtext("type", ""), f"{per_count}uV" if per_count and is_counts(unit) else unit, position
+    )

@@ -24,7 +24,7 @@ def open_outlet(description: Description, source_id: str, form: str = "float32")
     info = pylsl.StreamInfo(description.name, description.kind, len(channels), description.rate_hz, form, source_id)
     listed = info.desc().append_child("channels")
     for channel in channels:
-        unit = f"{channel.microvolts_per_count!r}uV" if channel.microvolts_per_count else channel.unit
+        unit = f"{channel.microvolts_per_count:.12g}uV" if channel.microvolts_per_count else channel.unit
         element = listed.append_child("channel")
         for key, value in (("label", channel.label), ("type", channel.kind), ("unit", unit)):
             element.append_child_value(key, value)
