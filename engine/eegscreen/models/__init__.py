@@ -3,6 +3,7 @@
 METHODS = {
     "f-ndd": "eegscreen.models.f_ndd",
     "s-ndd": "eegscreen.models.s_ndd",
+    "dr-net": "eegscreen.models.dr_net",
 }
 """Each module has a frozen dataclass `Architecture` and a `Network(electrodes, members, architecture)`."""
 

@@ -1,0 +1,70 @@
+"""The edges between electrodes, and the measures of the weighted graph that they form."""
+
+import torch
+from torch import Tensor, nn
+
+from eegscreen.models.node_features import POWER_FLOOR, SEGMENT
+
+SIGN_WIDTH = 0.05  # in radians
+PLI_FLOOR = 0.01  # less than one sample's worth
+
+
+class PhaseLagIndex(nn.Module):
+    """(graphs, electrodes, samples) with zero means to (graphs, electrodes, electrodes) with a zero diagonal.
+
+    Stam et al. (2007), the paper's eq. 12. The sign and the absolute value are rounded off, so that rounding errors
+    flip nothing, and so that no edge is near zero, where the cube root of `clustering` is steep.
+    """
+
+    hilbert: Tensor
+    first: Tensor
+    second: Tensor
+    pair: Tensor
+    off_diagonal: Tensor
+
+    def __init__(self, electrodes: int) -> None:
+        super().__init__()
+        hilbert = torch.fft.irfft(-1j * torch.fft.rfft(torch.eye(SEGMENT, dtype=torch.float64)))
+        first, second = torch.triu_indices(electrodes, electrodes, 1)
+        pair = torch.zeros(electrodes, electrodes, dtype=torch.long)
+        pair[first, second] = pair[second, first] = torch.arange(len(first))
+        self.register_buffer("hilbert", hilbert.float(), persistent=False)
+        self.register_buffer("first", first.clone(), persistent=False)
+        self.register_buffer("second", second.clone(), persistent=False)
+        self.register_buffer("pair", pair.flatten(), persistent=False)
+        self.register_buffer("off_diagonal", 1 - torch.eye(electrodes), persistent=False)
+
+    def forward(self, centred: Tensor) -> Tensor:
+        turned = centred @ self.hilbert
+        size = ((centred * centred + turned * turned + POWER_FLOOR) * SIGN_WIDTH).sqrt()
+        cos, sin = centred / size, turned / size
+        lead = sin.index_select(1, self.first) * cos.index_select(1, self.second)
+        lag = cos.index_select(1, self.first) * sin.index_select(1, self.second)
+        balance = torch.tanh(lead - lag).mean(dim=2)
+        index = (balance * balance + PLI_FLOOR**2).sqrt()
+        return index.index_select(1, self.pair).reshape(-1, *self.off_diagonal.shape) * self.off_diagonal
+
+
+def correlation(centred: Tensor, off_diagonal: Tensor) -> Tensor:
+    """Fisher's z of each pair, shrunk a little so that it stays finite and steady for bridged electrodes."""
+    unit = centred / ((centred * centred).sum(dim=2, keepdim=True) + POWER_FLOOR).sqrt()
+    shrunk = unit @ unit.transpose(1, 2) * (0.98 * off_diagonal)
+    return 0.5 * ((1 + shrunk) / (1 - shrunk)).log()
+
+
+def clustering(weights: Tensor) -> Tensor:
+    """(graphs, nodes): the coefficient of Onnela et al. (2005), for complete graphs with a zero diagonal."""
+    roots, others = weights ** (1 / 3), weights.shape[2] - 1
+    return (roots @ roots * roots).sum(dim=2) / (others * (others - 1))
+
+
+def efficiency(weights: Tensor, off_diagonal: Tensor) -> Tensor:
+    """(graphs, nodes): the mean inverse length of a node's shortest paths. Their mean is the global efficiency.
+
+    An edge's length is the inverse of its weight, and the paths are Floyd and Warshall's.
+    """
+    nodes, diagonal = len(off_diagonal), 1 - off_diagonal
+    lengths = 1 / (weights + diagonal)
+    for via in range(nodes):
+        lengths = torch.minimum(lengths, lengths[:, :, via : via + 1] + lengths[:, via : via + 1])
+    return (off_diagonal / lengths).sum(dim=2) / (nodes - 1)

@@ -1,0 +1,171 @@
+"""DR-Net: transition propagation over frontal connectivity graphs, then a Transformer over time.
+
+Equation numbers are those of "A Novel Depression Recognition Network Based on Brain Functional Connectivity from
+Prefrontal Emotional State EEG". The first axis of each learnt layer's input is the ensemble's members.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import dropout, layer_norm
+
+from eegscreen.models.dr_net_graphs import NODE_COLUMNS, STEPS, STRIDE, Graphs
+from eegscreen.models.layers import MemberLinear, member_mlp
+from eegscreen.models.node_features import NODE_FEATURES
+from eegscreen.window import RATE_HZ
+
+_TIME_WIDTH = 4
+
+
+@dataclass(frozen=True)
+class Architecture:
+    width: int = 16
+    hops: int = 2
+    regions: int = 4
+    heads: int = 2
+    head_width: int = 16
+    tpgcn: bool = True
+    transformer: bool = True
+
+
+class History(nn.Module):
+    """Gathers each step's edges from that step and the earlier ones, weighted by how long ago they were."""
+
+    ago: Tensor
+    future: Tensor
+
+    def __init__(self, members: int) -> None:
+        super().__init__()
+        self.frequencies = nn.Parameter(torch.logspace(0.5, -1, _TIME_WIDTH).repeat(members, 1, 1))
+        self.relevance = MemberLinear(members, _TIME_WIDTH, 1)
+        seconds = torch.arange(STEPS) * STRIDE / RATE_HZ
+        self.register_buffer("ago", (seconds[:, None] - seconds).reshape(-1, 1), persistent=False)
+        self.register_buffer("future", -1e4 * torch.ones(STEPS, STEPS).triu(1), persistent=False)
+
+    def forward(self, edges: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """The gathered edge features with their time encoding (eq. 13), and the gathered edge weights."""
+        members, electrodes = len(self.frequencies), edges.shape[3]
+        encoding = (self.ago * self.frequencies).cos()
+        shares = (self.relevance(encoding).reshape(members, 1, STEPS, STEPS) + self.future).softmax(dim=3)
+        times = shares.transpose(1, 2) @ encoding.reshape(members, STEPS, STEPS, _TIME_WIDTH)
+        edges, weights = ((shares @ part.flatten(3)).reshape(members, -1, *part.shape[2:]) for part in (edges, weights))
+        return torch.cat([edges, times[:, None].expand(-1, edges.shape[1], -1, electrodes, -1)], dim=4), weights
+
+
+class Tpgcn(nn.Module):
+    """One token for each graph. Without `tpgcn` there is no history and no propagation: it is a plain GCN."""
+
+    loops: Tensor
+
+    def __init__(self, members: int, electrodes: int, columns: int, shape: Architecture) -> None:
+        super().__init__()
+        self.members, self.electrodes, width = members, electrodes, shape.width
+        self.history = History(members) if shape.tpgcn else None
+        # Electrodes are not interchangeable, so each has its own first layer.
+        self.translate = MemberLinear(members * electrodes, columns + _TIME_WIDTH * shape.tpgcn, width)
+        self.embed = MemberLinear(members, width, width)
+        self.hops = nn.ModuleList(MemberLinear(members, width, width) for _ in range(shape.hops * shape.tpgcn))
+        self.among_electrodes = MemberLinear(members, width, width)
+        self.assignment = nn.Parameter(2 * torch.randn(members, 1, shape.regions, electrodes))
+        self.among_regions = MemberLinear(members, width, width)
+        self.readout = MemberLinear(members, shape.regions * width, shape.heads * shape.head_width)
+        self.register_buffer("loops", torch.eye(electrodes), persistent=False)
+
+    def forward(self, scaled: Tensor, weights: Tensor) -> Tensor:
+        """From (members, windows, steps, electrodes, columns) to (members, windows x steps, token width)."""
+        members, electrodes = self.members, self.electrodes
+        if self.history:
+            edges, weights = self.history(scaled[..., NODE_COLUMNS:], weights)
+            scaled = torch.cat([scaled[..., :NODE_COLUMNS], edges], dim=4)
+        transition = _normalised(weights.flatten(1, 2) + self.loops)
+        own = torch.relu(self.translate(scaled.flatten(1, 2).transpose(1, 2).flatten(0, 1)))
+        nodes = _each(self.embed, own.reshape(members, electrodes, -1, own.shape[2]).transpose(1, 2))  # eq. 14
+        for hop in self.hops:
+            nodes = _convolve(hop, nodes, transition)  # eq. 15
+        nodes = _convolve(self.among_electrodes, nodes, transition)
+        assignment = self.assignment.softmax(dim=3)
+        between = _normalised(assignment @ transition @ assignment.transpose(2, 3))
+        tokens: Tensor = self.readout(_convolve(self.among_regions, assignment @ nodes, between).flatten(2))
+        return tokens
+
+
+class Encoder(nn.Module):
+    """A Transformer encoder layer over a window's tokens, with a learnt positional encoding (eqs. 16 to 18)."""
+
+    def __init__(self, members: int, shape: Architecture) -> None:
+        super().__init__()
+        self.members, self.heads, self.head_width = members, shape.heads, shape.head_width
+        self.width = width = shape.heads * shape.head_width
+        self.position = nn.Parameter(0.02 * torch.randn(members, 1, STEPS, width))
+        self.query, self.key, self.value, self.merge = (MemberLinear(members, width, width) for _ in range(4))
+        self.feed_forward = member_mlp(members, width, 2 * width, width)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        tokens = (tokens.reshape(self.members, -1, STEPS, self.width) + self.position).flatten(1, 2)
+        query, key, value = (
+            layer(tokens).reshape(-1, STEPS, self.heads, self.head_width).transpose(1, 2)
+            for layer in (self.query, self.key, self.value)
+        )
+        attended = (query @ key.transpose(2, 3) / self.head_width**0.5).softmax(dim=3) @ value
+        merged = self.merge(attended.transpose(1, 2).reshape(self.members, -1, self.width))
+        tokens = layer_norm(tokens + merged, (self.width,))
+        return layer_norm(tokens + self.feed_forward(tokens), (self.width,))
+
+
+class Network(nn.Module):
+    centre: Tensor
+    spread: Tensor
+    usual_deviation: Tensor
+    kinds: Tensor
+
+    def __init__(self, electrodes: int, members: int, shape: Architecture) -> None:
+        super().__init__()
+        self.graphs = Graphs(electrodes)
+        self.members, self.width, columns = members, shape.heads * shape.head_width, self.graphs.columns
+        self.tpgcn = Tpgcn(members, electrodes, columns, shape)
+        self.encoder = Encoder(members, shape) if shape.transformer else nn.LayerNorm(self.width, 1e-5, False)
+        self.head = MemberLinear(members, self.width, 1)
+        self.register_buffer("centre", torch.zeros(members, 1, 1, electrodes, columns))
+        self.register_buffer("spread", torch.ones(members, 1, 1, electrodes, columns))
+        self.register_buffer("usual_deviation", torch.ones(2, electrodes))
+        of_the_graph = torch.arange(columns) >= len(NODE_FEATURES)
+        self.register_buffer("kinds", torch.stack([of_the_graph, ~of_the_graph]).float(), persistent=False)
+
+    def scale(self, graphs: Tensor) -> Tensor:
+        """Against the healthy windows that each member has seen. Outliers level off at 4 standard deviations."""
+        return 4 * torch.tanh((graphs - self.centre) / (4 * self.spread))
+
+    def classify(self, scaled: Tensor, weights: Tensor, dropped: float = 0) -> Tensor:
+        """(members, windows) logits. Only training drops anything."""
+        tokens = self.encoder(self.tpgcn(scaled, weights))
+        pooled = tokens.reshape(self.members, -1, STEPS, self.width).mean(dim=2)
+        logits: Tensor = self.head(dropout(pooled, dropped) if dropped else pooled)
+        return logits[:, :, 0]
+
+    def deviation(self, scaled: Tensor) -> Tensor:
+        """The size of an electrode's scaled edges and graph measures (structural), and of its own features."""
+        offsets = scaled.mean(dim=2)
+        return (self.kinds @ (offsets * offsets).mean(dim=0).transpose(1, 2)).sqrt() / self.usual_deviation
+
+    def forward(self, windows: Tensor, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The method has no attention over windows, so all weigh the same."""
+        graphs = self.graphs(windows)[None]
+        scaled = self.scale(graphs)
+        logits = self.classify(scaled, self.graphs.weights(graphs)).transpose(0, 1)
+        return logits, 0 * logits, self.deviation(scaled)
+
+
+def _normalised(weights: Tensor) -> Tensor:
+    return weights / weights.sum(dim=3, keepdim=True)
+
+
+def _each(layer: nn.Module, nodes: Tensor) -> Tensor:
+    """A convolution of size one over (members, graphs, nodes, width)."""
+    changed: Tensor = layer(nodes.flatten(1, 2))
+    return changed.reshape(nodes.shape)
+
+
+def _convolve(layer: nn.Module, nodes: Tensor, transition: Tensor) -> Tensor:
+    """Each node keeps its own state too, since a few steps on so small a graph would make all nodes alike."""
+    return nodes + transition @ torch.relu(_each(layer, nodes))
