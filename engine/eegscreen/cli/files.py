@@ -22,6 +22,7 @@ app = typer.Typer()
 def score(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     as_json: options.Json = False,
+    report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write a page for each file here.")] = None,
     model: options.ModelName = None,
     site: options.SiteFile = None,
     backend: options.BackendName = None,
@@ -42,6 +43,10 @@ def score(
 
     reading = {"headset": headset, "montage": montage, "unit": unit, "condition": condition, "until": until}
     settings = load_config(config, model=model, site=site, backend=backend, eyes=eyes, **reading)
+    if report:
+        from eegscreen.report.page import add_report
+
+        report.mkdir(mode=0o700, parents=True, exist_ok=True)
     failed = False
     for file, result in _screen_each(files, Model.open(settings.model, settings.site, settings.backend), settings):
         if isinstance(result, str):
@@ -51,10 +56,12 @@ def score(
                 typer.echo(orjson.dumps({"schema": SCHEMA, "file": one_line(file), "error": result}))
             continue
         decision = result["decision"]
+        page = one_line(add_report(result, report, one_line(file.stem))) if report else None
         if as_json:
-            typer.echo(orjson.dumps({**decision, "file": one_line(file)}))
+            typer.echo(orjson.dumps({**decision, "file": one_line(file), **({"report": page} if page else {})}))
         else:
-            typer.echo("\n  ".join(filter(None, [f"{one_line(file)}: {outcome_line(decision)}", decision["advice"]])))
+            lines = [f"{one_line(file)}: {outcome_line(decision)}", decision["advice"], page and f"Report: {page}"]
+            typer.echo("\n  ".join(filter(None, lines)))
     if not as_json:
         typer.echo(NOTICE)
     raise typer.Exit(failed)

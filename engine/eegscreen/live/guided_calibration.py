@@ -26,8 +26,10 @@ class GuidedCalibration:
         self._turn = asyncio.Lock()
 
     async def progress(self, since: str | None) -> dict[str, Any]:
+        volunteers, recorded = await self._volunteers(since)
         return {
-            "volunteers": list((await self._volunteers(since)).references),
+            "volunteers": list(volunteers.references),
+            "left_out": [code for code in recorded if code not in volunteers.references],
             "needed": MIN_PEOPLE,
             "site": site_name(self._streams.model),
             "site_is_configured": self._site_is_configured,
@@ -37,12 +39,14 @@ class GuidedCalibration:
         if self._site_is_configured:
             raise EegscreenError("The engine was started with a site profile. Remove `site` (--site) to make one here.")
         async with self._turn:
-            volunteers, model = await self._volunteers(since), self._streams.model
+            (volunteers, _), model = await self._volunteers(since), self._streams.model
             file = own_profile(self._keeper.folder, model.bundle)
             profile = await asyncio.to_thread(volunteers.profile, model.bundle, specificity)
             await self._keeper.ask(lambda _: write_site(file, profile))
             self._streams.use(replace(model, site=await self._keeper.ask(lambda _: read_site(file, model.bundle))))
 
-    async def _volunteers(self, since: str | None) -> Volunteers:
+    async def _volunteers(self, since: str | None) -> tuple[Volunteers, list[str]]:
+        """Those who count, and the code of everyone who was recorded."""
         digest = self._streams.model.bundle.digest
-        return await self._keeper.ask(lambda journal: Volunteers.of_journal(journal.references(digest, since)))
+        rows = await self._keeper.ask(lambda journal: journal.references(digest, since))
+        return await asyncio.to_thread(Volunteers.of_journal, rows), [code for code, _ in rows]

@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 from eegscreen.live.stream import LiveStream
 from eegscreen.messages import NOTICE
+from eegscreen.model import Model
 from eegscreen.record import deviation_map, site_name
 from eegscreen.screening.rule import MAX_CLEAN_SECONDS, MIN_CLEAN_SECONDS
 
 if TYPE_CHECKING:
     from eegscreen.service import Engine
 
-_BRIEF = ("id", "participant", "outcome", "reason", "reference", "decided_at")
+_BRIEF = ("id", "participant", "outcome", "reason", "advice", "reference", "decided_at")
 
 
 def overview(engine: "Engine", chosen: str | None = None) -> dict[str, Any]:
@@ -21,11 +22,12 @@ def overview(engine: "Engine", chosen: str | None = None) -> dict[str, Any]:
         "status": engine.status,
         "site": site_name(model),
         "eyes": model.bundle.manifest.eyes,
+        "usual_eyes": engine.streams.eyes,
         "problem": engine.problem,
         "broker_problem": engine.mqtt.problem if engine.mqtt else None,
         "notice": NOTICE,
         "streams": [_brief(stream) for stream in streams.values()],
-        "chosen": _full(streams[chosen]) if chosen in streams else None,
+        "chosen": _full(streams[chosen], model) if chosen in streams else None,
     }
 
 
@@ -50,11 +52,16 @@ def _brief(stream: LiveStream) -> dict[str, Any]:
     }
 
 
-def _full(stream: LiveStream) -> dict[str, Any]:
+def _full(stream: LiveStream, shared: Model) -> dict[str, Any]:
     full: dict[str, Any] = _brief(stream) | dict(stream.message()) | {"decision": stream.decision}
     full["positions"] = {e.name: e.position for e in stream.path.channels.electrodes} if stream.path else {}
+    full["site"] = site_name(stream.running.model if stream.running else stream.choice.model(shared))
     if (running := stream.running) and running.screening.evidence.windows:
         screening = running.screening
-        full["running"] |= screening.rule.estimate(screening.evidence)._asdict()
-        full["running"]["deviation"] = deviation_map(screening, running.path.settings.electrodes)
+        estimate = screening.rule.estimate(screening.evidence)
+        full["running"] |= estimate._asdict() | {
+            "familiar": not screening.rule.mismatch and estimate.unfamiliarity <= 1,
+            "deviation": deviation_map(screening, running.path.settings.electrodes),
+            "interpolated": list(screening.interpolated),
+        }
     return full

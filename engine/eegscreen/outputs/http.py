@@ -1,5 +1,6 @@
-"""The HTTP server: health, metrics, and the API that the console and the command line use."""
+"""The HTTP server: health, metrics, the console, and the API that it and the command line use."""
 
+import logging
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import ValidationError
 
 from eegscreen.command import MAX_COMMAND_BYTES
+from eegscreen.console.pages import console_routes
 from eegscreen.errors import EegscreenError, explain
 from eegscreen.journal.journal import Query
 from eegscreen.live.overview import overview
@@ -28,6 +30,7 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+log = logging.getLogger(__name__)
 
 
 class _Activation(Strict):
@@ -44,6 +47,11 @@ def application(engine: "Engine", access: Access) -> web.Application:
             response = _json({"error": refusal[1]}, refusal[0]) if refusal else await handler(request)
         except EegscreenError as error:
             response = _json({"error": str(error)}, 400)
+        except web.HTTPException:
+            raise
+        except Exception:  # aiohttp's own log is off, as it would quote tokens
+            log.exception("An HTTP request failed.")
+            response = _json({"error": "The engine could not answer. Its log has the cause."}, 500)
         if response.status == 401:
             response.headers["WWW-Authenticate"] = 'Basic realm="eegscreen"'
         response.headers.update(_HEADERS)
@@ -97,7 +105,7 @@ def application(engine: "Engine", access: Access) -> web.Application:
         return _json(await engine.calibration.progress(since))
 
     app = web.Application(middlewares=[guard], client_max_size=2 * MAX_COMMAND_BYTES)
-    app.add_routes(routes)
+    app.add_routes([*routes, *console_routes(engine)])
     return app
 
 

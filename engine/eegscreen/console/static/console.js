@@ -1,0 +1,139 @@
+// Keep the page fresh, say when it is not, and send what its forms ask for. The words and figures come from the engine.
+
+import { morph } from "./morph.js";
+
+const STALE_MS = 5000;
+const PATIENCE_MS = 15000;
+const $ = (selector) => document.querySelector(selector);
+const address = (path) => new URL(path, location.origin + location.pathname); // fetch refuses one with a password
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+let heardAt = Date.now();
+let failed = false;
+let sending = false;
+let latest, timer, focusNext;
+
+async function refresh() {
+  clearTimeout(timer);
+  latest?.abort();
+  const own = (latest = new AbortController());
+  const askedAt = Date.now();
+  const limit = setTimeout(() => own.abort(), PATIENCE_MS);
+  try {
+    const response = await fetch(address(location.search), { signal: own.signal });
+    if (!response.ok) throw new Error(response.statusText);
+    show(new DOMParser().parseFromString(await response.text(), "text/html").getElementById("page"));
+    [heardAt, failed] = [askedAt, false];
+  } catch {
+    if (own === latest) failed = true;
+  }
+  clearTimeout(limit);
+  if (own !== latest) return;
+  markStale();
+  timer = setTimeout(refresh, 1000 * document.body.dataset.seconds);
+}
+
+function show(fresh) {
+  const focused = document.activeElement;
+  localise(fresh);
+  morph($("#page"), fresh);
+  if (focusNext) $(focusNext)?.focus();
+  else if (!focused.isConnected) $("#name")?.focus({ preventScroll: true });
+  focusNext = null;
+}
+
+function localise(root) {
+  for (const time of root.querySelectorAll("time")) time.textContent = clock.format(new Date(time.dateTime));
+}
+
+function isStale() {
+  return failed || Date.now() - heardAt > STALE_MS;
+}
+
+function markStale() {
+  const stale = isStale();
+  const seconds = Math.round((Date.now() - heardAt) / 1000);
+  $("#stale").hidden = !stale;
+  $("#age").textContent = seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
+  document.body.classList.toggle("stale", stale);
+  for (const button of document.querySelectorAll("[data-post] button")) button.ariaDisabled = stale ? "true" : null;
+}
+
+function refuse(message) {
+  $("#refusal").hidden = !message;
+  $("#refusal p").textContent = message ?? "";
+}
+
+function confirmed(question, answer) {
+  const dialog = $("dialog");
+  $("#question").textContent = question;
+  $("dialog .primary").textContent = answer;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+async function send(form) {
+  // Read now: by the time that the question is answered, the page may show the next person's screening.
+  const { post, send: fixed, ask } = form.dataset;
+  const body = JSON.parse(fixed);
+  for (const [name, value] of new FormData(form)) body[name] = value.trim();
+  if (body.action) body.request_id = crypto.getRandomValues(new Uint32Array(4)).join("-"); // randomUUID needs https
+  if (isStale()) return refuse("Nothing was sent, as there is no contact with the engine.");
+  if (sending || (ask && !(await confirmed(ask, form.querySelector("button").textContent)))) return;
+  sending = true;
+  refuse(null);
+  try {
+    const options = { method: "POST", body: JSON.stringify(body), signal: AbortSignal.timeout(PATIENCE_MS) };
+    const { error } = await (await fetch(address(post), options)).json();
+    refuse(error?.replace(/^Bad command: participant: use/, "Use"));
+    if (!error) form.reset();
+  } catch {
+    refuse("The engine did not answer. Once it is back, check whether it acted before you try again.");
+  }
+  sending = false;
+  refresh();
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target.method === "dialog") return;
+  event.preventDefault();
+  if (event.target.dataset.post) send(event.target);
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (!target.closest("[data-filter]") || !target.validity.valid) return;
+  const query = new URLSearchParams(location.search);
+  query.set(target.name, target.value);
+  history.replaceState(null, "", `?${query}`);
+  refresh();
+});
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("#page a");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (failed || link.dataset.focus) event.preventDefault(); // the browser's own error page would never reconnect
+  if (failed || !link.dataset.focus) return;
+  history.pushState(null, "", link.getAttribute("href"));
+  focusNext = link.dataset.focus;
+  refuse(null);
+  refresh();
+});
+
+// The list is one tab stop however long it is, and the arrow keys move within it.
+document.addEventListener("keydown", (event) => {
+  if (!event.target.closest("#streams") && !(event.target.id === "find" && event.key === "ArrowDown")) return;
+  const links = [...document.querySelectorAll("#streams a")];
+  const at = links.indexOf(event.target);
+  const next = links[{ ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key]];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+});
+
+$("#refusal button").addEventListener("click", () => refuse(null));
+addEventListener("popstate", () => refresh().then(() => $("#finder")?.reset()));
+document.addEventListener("visibilitychange", () => document.hidden || (markStale(), refresh()));
+setInterval(markStale, 1000);
+localise(document);
+refresh();

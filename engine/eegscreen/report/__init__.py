@@ -1,0 +1,1 @@
+"""One screening as a printable page, and the words and figures that the console shares with it."""
