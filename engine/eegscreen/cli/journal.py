@@ -92,8 +92,8 @@ def erase(
     """Remove a participant's screenings and raw recordings for good."""
     with opened_journal(config, state_dir) as journal:
         with journal.transaction():
-            count = journal.erase(participant)
-        if not journal.flush():
+            count = journal.erase(participant.strip())
+        if not journal.scrub():
             raise EegscreenError("Another program is reading the journal, so traces remain. Close it, and erase again.")
     if not count:
         raise EegscreenError("That participant has no screenings. Check the code with `eegscreen journal list`.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import orjson
 
 from eegscreen.errors import EegscreenError
-from eegscreen.journal.database import connect
+from eegscreen.journal.database import JOURNAL_FORMAT, connect
 
 if TYPE_CHECKING:  # listing screenings needs none of the signal code
     from eegscreen.messages import Reply
@@ -56,6 +56,10 @@ class Journal:
             error = sqlite3.DatabaseError("it is damaged")
             error.sqlite_errorname = "SQLITE_CORRUPT"
             raise error
+
+    def touch(self) -> None:
+        """A write that changes nothing, to learn whether writes work."""
+        self._db.execute(f"PRAGMA user_version = {JOURNAL_FORMAT}")
 
     def note_running(self, record: "Record") -> None:
         """Keep the record that is to stand if the engine dies before the screening ends."""
@@ -164,6 +168,11 @@ class Journal:
     def flush(self) -> bool:
         """Empty the write-ahead log, which still holds erased pages. False if a reader kept that from happening."""
         return not self._value("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def scrub(self) -> bool:
+        """Rewrite the file and flush it. Rows that SQLite once moved leave copies, which `secure_delete` misses."""
+        self._db.execute("VACUUM")
+        return self.flush()
 
     def _delete(self, where: str, value: str) -> int:
         ids = {name for (name,) in self._db.execute(f"SELECT id FROM screenings WHERE {where}", (value,))}

@@ -130,6 +130,8 @@ class Keeper:
         with journal.transaction():
             if not self._recovered and (count := journal.recover(deliver=self.deliver)):
                 log.warning("%d screenings were under way when the engine last stopped, and end as interrupted.", count)
+            if self.problem:
+                journal.touch()
             for write in writes:
                 write(journal)
             if self._retention_days and time.monotonic() > self._next_expiry:

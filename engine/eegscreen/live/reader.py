@@ -18,7 +18,7 @@ from eegscreen.stream import Chunk
 
 STALL_SECONDS = 2
 _PULL_SECONDS = 1.25
-_RETRY_SECONDS = 3
+_RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,272 @@
+"""Random faults on a real engine, Mosquitto and senders. It counts decisions lost, conflicting and mixing two people.
+
+PYTHONPATH=tests python tests/benchmarks/chaos.py [--faults 200] [--streams 32] [--seed 0]
+"""
+
+import argparse
+import json
+import os
+import random
+import signal
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from eegscreen.journal.journal import Journal, Query
+from support.processes import Engine, Mosquitto
+from support.subscriber import Subscriber
+from support.wearers import CLOCK_SPAN, MARKS, Sender, marks
+
+SPEED = 4
+PATIENCE_SECONDS = 60
+SHARED = {"engine_kill": "engine", "broker_restart": "broker", "broker_freeze": "broker"}
+"""The faults that strike every stream, and the process that each needs."""
+OWN = ("sender_death", "sender_freeze", "swap_outlet", "swap_in_stall", "swap_cap", "clock_jump", "nan_burst")
+KINDS = (*SHARED, *OWN)
+
+
+def pause(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        yield
+
+
+def wait(condition):
+    end = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < end, "The engine did not get over a fault."
+        yield
+
+
+class Chaos:
+    """Each fault is a generator, so that many overlap in one thread. An operator keeps every idle stream screening."""
+
+    def __init__(self, stack, folder, streams, seed):
+        self.random, self.stack = random.Random(seed), stack
+        self.broker = stack.enter_context(Mosquitto(folder))
+        self.engine = Engine(folder, "--mqtt", self.broker.url)
+        self.started, self.received, self.scored = set(), defaultdict(list), {}
+        self.busy, self.struck = set(), set()  # a stream stays busy until it has recovered
+        self.recoveries, self.calm_since = defaultdict(list), 0
+        self.senders = [self.sender(number, number) for number in range(streams)]
+        stack.enter_context(Subscriber(self.broker.port, prepare=self.listen))
+        stack.enter_context(self.engine)
+
+    def listen(self, client):
+        def heard(_, __, message):
+            payload, kind = json.loads(message.payload or "{}"), message.topic.rpartition("/")[2]
+            if kind == "window" and payload["score"] is not None:
+                self.scored[int(payload["t_end"] // CLOCK_SPAN)] = payload["t_end"], time.monotonic()
+            elif kind == "decision":
+                self.received[payload["id"]].append(payload)
+            elif kind == "state" and payload.get("screening"):
+                self.started.add(payload["screening"])
+
+        client.on_message = heard
+
+    def sender(self, number, wearer):
+        return self.stack.enter_context(Sender(f"{self.engine.tag}-{number}", wearer, SPEED, number))
+
+    def operate(self):
+        while True:
+            with suppress(OSError):  # the engine is down
+                for stream in self.engine.streams():
+                    number = int(stream["name"].rpartition("-")[2])
+                    if stream["state"] == "ready" and number not in self.busy:
+                        self.screen(number, stream["stream"])
+            yield from pause(1)
+
+    def screen(self, number, stream):
+        code = f"S{number}-{int(self.senders[number].wearer)}"
+        if screening := self.engine.command("start", stream, participant=code)["screening"]:
+            self.started.add(screening)
+
+    def engine_kill(self):
+        self.engine.kill()
+        yield from pause(self.random.uniform(0, 1))
+        super(Engine, self.engine).start()  # without waiting for it
+
+    def broker_restart(self):
+        self.broker.kill()
+        yield from pause(self.random.uniform(0, 3))
+        self.broker.start()
+
+    def broker_freeze(self):
+        self.broker.process.send_signal(signal.SIGSTOP)
+        yield from pause(self.random.uniform(1, 7))
+        self.broker.process.send_signal(signal.SIGCONT)
+
+    def sender_death(self, number, sender):
+        sender.kill()
+        yield from pause(self.random.uniform(0, 3))
+        self.senders[number] = self.sender(number, sender.wearer + 1)
+
+    def sender_freeze(self, number, sender):
+        sender.freeze()
+        yield from pause(self.random.uniform(1, 16))
+        sender.thaw()
+
+    def swap_outlet(self, number, sender):
+        """The first outlet hangs with its connection open, and another person's takes its name and source id."""
+        sender.freeze()
+        self.senders[number] = self.sender(number, sender.wearer + 1)
+        yield
+
+    def swap_in_stall(self, number, sender):
+        """One outlet, and no gap in its timestamps."""
+        sender.silent = True
+        yield from pause(self.random.uniform(11, 13))
+        sender.wearer += 1
+        sender.silent = False
+
+    def swap_cap(self, number, sender):
+        """One outlet, whose electrodes are all at the rail for 13 to 20 s of signal."""
+        sender.cap_off = True
+        yield from pause(0.2)
+        end = sender.clock + self.random.uniform(13, 20)
+        yield from wait(lambda: sender.clock > end)
+        sender.wearer += 1
+        sender.cap_off = False
+
+    def clock_jump(self, number, sender):
+        sender.jumped += self.random.choice((-1, 1)) * self.random.choice((0.5, 5, 3600))
+        yield
+
+    def nan_burst(self, number, sender):
+        sender.nan = True
+        yield from pause(self.random.uniform(0.2, 2))
+        sender.nan = False
+
+    def fault(self, kind, target):
+        self.busy.add(target)
+        if kind in SHARED:
+            yield from getattr(self, kind)()
+            self.busy.remove(target)
+            self.calm_since = time.monotonic()
+            self.recoveries[kind].append((yield from self.recovery(set(range(len(self.senders))), self.struck)))
+        else:
+            sender = self.senders[target]
+            self.struck.add(target)
+            yield from getattr(self, kind)(target, sender)
+            self.struck.remove(target)
+            self.recoveries[kind].append((yield from self.recovery({target})))
+            if self.senders[target] is not sender:
+                sender.kill()
+            self.busy.remove(target)
+
+    def recovery(self, numbers, excused=frozenset()):
+        """Seconds until each stream's subscriber has a score for signal sent after the fault.
+
+        If the engine or the broker goes down meanwhile, it counts from the end of that fault.
+        """
+        ended, since = time.monotonic(), {}
+        pushes = {number: self.senders[number].pushes for number in numbers}
+
+        def recovered():
+            for number in list(numbers):
+                sender = self.senders[number]
+                if number not in since and sender.pushes > pushes[number] + 1:
+                    since[number] = sender.clock
+                if number in excused or since.get(number, np.inf) < self.scored.get(number, (0,))[0] <= sender.clock:
+                    numbers.remove(number)
+            return not numbers
+
+        yield from wait(recovered)
+        return time.monotonic() - max(ended, self.calm_since)
+
+    def faults(self, count, every, spawn):
+        yield from self.recovery(set(range(len(self.senders))))
+        kinds = self.random.sample(KINDS * -(-count // len(KINDS)), count)
+        for kind in kinds:
+            yield from pause(self.random.expovariate(1 / every))
+            targets = {SHARED[kind]} if kind in SHARED else set(range(len(self.senders)))
+            yield from wait(lambda targets=targets: targets - self.busy)
+            spawn(self.fault(kind, self.random.choice(sorted(targets - self.busy))))
+            yield
+
+    def control(self):
+        """A swap that nothing in the signal gives away. If the count of mixed people misses it, the count is blind."""
+        sender = self.sender(len(self.senders), 0)
+
+        def running():
+            return next((s["running"] for s in self.engine.streams() if s["name"] == sender.name), None) or {}
+
+        yield from wait(lambda: running().get("clean_seconds"))
+        screening = running()["id"]
+        sender.wearer += 1
+        yield from wait(lambda: running().get("id") != screening)
+        return screening
+
+    def run(self, count, every):
+        active, operator = [], self.operate()
+        active.append(self.faults(count, every, active.append))
+        while active:
+            next(operator)
+            for task in list(active):
+                if next(task, StopIteration) is StopIteration:
+                    active.remove(task)
+            time.sleep(0.02)
+        control = _finish(self.control())
+        assert self.engine.stop() == 0
+        with closing(Journal(self.engine.state_dir)) as journal:
+            records = {record["decision"]["id"]: record for record in map(json.loads, journal.records(Query()))}
+        with suppress(AssertionError):
+            _finish(wait(lambda: self.received.keys() >= self.started | records.keys()))
+        return self.report(records, control)
+
+    def report(self, records, control):
+        def mixes(record):
+            code = record["decision"]["participant"]
+            return len(marks(record) | ({int(code.rpartition("-")[2]) % len(MARKS)} if code else set())) > 1
+
+        started, mixed = self.started | records.keys(), {name for name, record in records.items() if mixes(record)}
+        seconds = np.concatenate(list(self.recoveries.values()))
+        return {
+            "faults": len(seconds),
+            "screenings": len(started),
+            "interrupted": sum(record["decision"]["reason"] == "interrupted" for record in records.values()),
+            "known_by_mark": sum(bool(marks(record)) for record in records.values()),
+            "lost": len(started - self.received.keys()),
+            "conflicting": sum(
+                any(copy != records.get(name, {}).get("decision") for copy in copies)
+                for name, copies in self.received.items()
+            ),
+            "mixed": len(mixed - {control}),
+            "control_is_caught": control in mixed,
+            "sent_twice": sum(len(copies) > 1 for copies in self.received.values()),
+            "tracebacks": self.engine.log.read_text().count("Traceback"),
+            "recoveries_over_5_s": int((seconds > 5).sum()),
+            "recovery_median_and_worst_s": {
+                kind: [round(float(measure(values)), 1) for measure in (np.median, np.max)]
+                for kind, values in ({"all": seconds} | self.recoveries).items()
+            },
+        }
+
+
+def _finish(task):
+    try:
+        while True:
+            next(task)
+            time.sleep(0.1)
+    except StopIteration as end:
+        return end.value
+
+
+def run(folder, faults, streams, seed=0, every=2.7):
+    with ExitStack() as stack:
+        return Chaos(stack, folder, streams, seed).run(faults, every)
+
+
+if __name__ == "__main__":
+    os.environ["LSLAPICFG"] = str(Path(__file__).parents[1] / "support" / "lsl_loopback.cfg")
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("faults", 200), ("streams", 32), ("seed", 0), ("every", 2.7)):
+        parser.add_argument(f"--{name}", type=type(default), default=default)
+    print("Logs and the journal are in", kept := Path(tempfile.mkdtemp(prefix="eegscreen-chaos-")), file=sys.stderr)
+    print(json.dumps(found := run(kept, **vars(parser.parse_args())), indent=1))
+    sys.exit(bool(found["lost"] + found["conflicting"] + found["mixed"]) or not found["control_is_caught"])

@@ -1,0 +1,23 @@
+import mne
+import numpy as np
+
+from eegscreen.channels.montage import Setup
+from eegscreen.journal.raw import RawRecorder
+from eegscreen.sources.files import read_recording
+from eegscreen.sources.simulator import simulated_recording
+from eegscreen.stream import Chunk
+from support.screenings import model
+
+
+def test_a_recording_reads_back_in_mne_and_here_with_its_gap(tmp_path):
+    recording = simulated_recording(6, 0, rate_hz=250)
+    samples, times = next(recording.chunks())
+    times[750:] += 3
+    recorder = RawRecorder(tmp_path, "id", model().path(recording.description, Setup()))
+    for start in range(0, len(times), 250):
+        recorder.add(Chunk(samples[start : start + 250], times[start : start + 250]))
+    theirs = mne.io.read_raw_brainvision(tmp_path / "raw" / "id.vhdr", verbose="error")
+    assert (theirs.ch_names, theirs.info["sfreq"]) == ([c.label for c in recording.description.channels], 250)
+    np.testing.assert_allclose(theirs.get_data(units="uV").T, samples, rtol=1e-6)
+    ours = np.concatenate([chunk.timestamps for chunk in read_recording(tmp_path / "raw" / "id.vhdr").chunks()])
+    np.testing.assert_allclose(ours, times, atol=0.005)

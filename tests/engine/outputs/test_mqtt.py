@@ -1,0 +1,98 @@
+"""The MQTT output and the outbox, on a real journal and a real broker."""
+
+import asyncio
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+from functools import partial
+
+from eegscreen.config import Config
+from eegscreen.journal.database import FILE_NAME
+from eegscreen.journal.journal import Journal
+from eegscreen.journal.keeper import Keeper
+from eegscreen.outputs.broker import Broker
+from eegscreen.outputs.metrics import Metrics
+from eegscreen.outputs.mqtt import MAX_QUEUED_WINDOWS, MqttOutput
+from support.processes import until
+from support.screenings import a_record
+from support.subscriber import Subscriber
+
+
+class Publisher:
+    def __init__(self, folder, broker, **settings):
+        self.metrics, self.loop = Metrics(), asyncio.new_event_loop()
+        self.keeper = Keeper(folder, self.metrics, deliver=True)
+        address = Broker.of(Config.checked(mqtt=broker.url, **settings))
+        self.output = MqttOutput(address, "test", "client", {"state": "online"}, self.keeper, self.metrics)
+
+    async def serve(self):
+        keeping = asyncio.create_task(self.keeper.run())
+        await self.keeper.flush()
+        await self.output.run(None)
+        keeping.cancel()
+        await self.keeper.close()
+
+    def call(self, function, *arguments):
+        self.loop.call_soon_threadsafe(function, *arguments)
+
+    def decide(self, count):
+        records = [a_record() for _ in range(count)]
+        for record in records:
+            self.call(self.keeper.write, partial(Journal.end, record=record, deliver=True))
+        return [record["decision"]["id"] for record in records]
+
+    def value(self, name):
+        return self.metrics.registry.get_sample_value(f"eegscreen_{name}")
+
+
+@contextmanager
+def publishing(*arguments, **settings):
+    publisher = Publisher(*arguments, **settings)
+    thread = threading.Thread(target=publisher.loop.run_until_complete, args=(publisher.serve(),), daemon=True)
+    thread.start()
+    try:
+        until(lambda: publisher.value("mqtt_connected"))
+        yield publisher
+    finally:
+        publisher.call(lambda: (publisher.output.close(), publisher.keeper.stored.set()))
+        thread.join(30)
+        publisher.loop.close()
+
+
+def test_a_backlog_of_many_pages_waits_for_a_subscriber_and_then_arrives_once(tmp_path, broker, caplog):
+    with publishing(tmp_path, broker) as publisher:
+        ids = publisher.decide(120)
+        until(lambda: "No matching subscribers" in caplog.text and publisher.value("undelivered_decisions") == 120)
+        with Subscriber(broker.port) as subscriber:
+            until(lambda: not publisher.value("undelivered_decisions"))
+            ids += publisher.decide(1)
+            subscriber.wait("decision", id=ids[-1])
+    assert sorted(decision["id"] for decision in subscriber.of("decision")) == sorted(ids)
+
+
+def test_a_locked_journal_holds_decisions_back(tmp_path, broker, subscriber):
+    with publishing(tmp_path, broker, mqtt_protocol="3.1.1") as publisher:
+        with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
+            db.execute("BEGIN IMMEDIATE")
+            [name] = publisher.decide(1)
+            until(lambda: publisher.keeper.problem)
+            assert not subscriber.of("decision")
+        subscriber.wait("decision", id=name)
+
+
+def test_windows_past_the_bound_are_dropped_and_counted(tmp_path, broker):
+    with publishing(tmp_path, broker) as publisher:
+        publisher.call(lambda: [publisher.output.window({"stream": "a"}) for _ in range(MAX_QUEUED_WINDOWS + 7)])
+        until(lambda: publisher.value("dropped_messages_total") == 7)
+
+
+def test_states_come_back_after_a_broker_restart_and_an_earlier_runs_are_cleared(tmp_path, broker, subscriber):
+    subscriber.client.publish("eegscreen/test/streams/old/state", '{"state": "ready"}', 1, True).wait_for_publish(10)
+    with publishing(tmp_path, broker) as publisher:
+        until(lambda: ("eegscreen/test/streams/old/state", None) in [message[:2] for message in subscriber.messages])
+        publisher.call(publisher.output.state, {"stream": "a", "state": "ready"})
+        subscriber.wait("state", stream="a")
+        broker.kill()
+        broker.start()
+        with Subscriber(broker.port) as late:
+            assert late.wait("state", stream="a") and late.wait("status", state="online")

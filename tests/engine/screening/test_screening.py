@@ -1,0 +1,98 @@
+"""Properties of the state machine, over seeded runs of every kind of window."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eegscreen.screening.norms import Norms, distinct_count
+from eegscreen.screening.rule import MAX_CLEAN_SECONDS, MAX_SECONDS, MIN_CLEAN_SECONDS, Rule
+from eegscreen.screening.screening import MAX_SILENCE_SECONDS, Screening
+from eegscreen.window import WINDOW_HOPS, Scores, Window
+
+SITES, SIZE = ("F3", "F4", "Pz"), distinct_count(3)
+NORMS = Norms(np.zeros(SIZE), np.eye(SIZE), 1, np.zeros((3, 5)), np.ones((3, 5)))
+RULE = Rule(
+    np.ones(1), offset=0, interval_factor=7, negative_below=0.35, positive_above=0.65, healthy_spread=1, norms=NORMS
+)
+LOGITS = {"high": 3, "low": -3, "middling": 0, "strange": 3}
+FAULTS = ("cap_off", "movement", "muscle", "gap", "model_error", "outside_condition")
+RUNS = st.lists(st.tuples(st.sampled_from([*LOGITS, *FAULTS]), st.integers(1, 40)), max_size=8)
+INTERRUPTED = ("inconclusive", "interrupted")
+
+
+def windows(runs):
+    for index, kind in enumerate(kind for kind, length in runs for _ in range(length)):
+        bad = dict.fromkeys(SITES, "railed") if kind == "cap_off" else {}
+        rejected = None if kind in LOGITS else "coverage" if bad else kind
+        logits, features = np.array([LOGITS.get(kind, 0) + np.sin(index)]), np.full(24, 9.0 * (kind == "strange"))
+        scores = None if rejected else Scores(logits, np.zeros(1), np.ones((2, 3)), features)
+        yield Window(index, index + 100, index + WINDOW_HOPS, None, rejected, bad, ()), scores
+
+
+def screened(runs, **options):
+    screening = Screening(RULE, len(SITES), **options)
+    return screening, [verdict for window in windows(runs) if (verdict := screening.add(*window))]
+
+
+@settings(max_examples=150)
+@given(RUNS, st.lists(st.sampled_from(["finish", "interrupt"]), min_size=1, max_size=3), st.booleans())
+def test_there_is_exactly_one_verdict_and_it_stands(runs, endings, full_length):
+    screening, verdicts = screened(runs, full_length=full_length)
+    assert len(verdicts) <= 1
+    verdicts += [getattr(screening, ending)() for ending in endings]
+    state = screening.evidence.windows, len(screening.timeline)
+    assert not any(screening.add(*window) for window in windows([("high", 70)]))
+    assert set(verdicts) == {screening.verdict}
+    assert state == (screening.evidence.windows, len(screening.timeline))
+
+
+@settings(max_examples=150)
+@given(RUNS)
+def test_a_verdict_has_the_evidence_that_it_claims(runs):
+    screening, _ = screened(runs)
+    (outcome, reason), evidence = screening.finish(), screening.evidence
+    assert (outcome == "inconclusive") == (reason is not None)
+    assert len(screening.timeline) == evidence.windows + screening.rejected.total()
+    assert evidence.clean_seconds < MAX_CLEAN_SECONDS + WINDOW_HOPS
+    if reason != "interrupted":
+        assert (reason == "insufficient_signal") == (evidence.clean_seconds < MIN_CLEAN_SECONDS)
+    if not reason:
+        estimate = RULE.estimate(evidence)
+        assert estimate.unfamiliarity <= 1
+        assert estimate.low > 0.5 if outcome == "positive" else estimate.high < 0.5
+
+
+@given(RUNS, st.sampled_from([*LOGITS, *FAULTS[:-1]]))
+def test_it_ends_by_itself_whatever_the_signal(runs, rest):
+    assert screened([*runs, (rest, MAX_SECONDS)])[1]
+
+
+@given(st.integers(1, 15), st.integers(MAX_SILENCE_SECONDS + WINDOW_HOPS + 1, 60), RUNS)
+def test_nothing_after_a_long_loss_of_the_cap_is_used(before, off, after):
+    screening, verdicts = screened([("low", before), ("cap_off", off), *after])
+    assert (verdicts, screening.evidence.windows) == ([INTERRUPTED], before)
+
+
+@given(st.integers(1, 15), st.integers(1, MAX_SILENCE_SECONDS), st.sampled_from(FAULTS))
+def test_a_short_fault_only_pauses_it(before, length, fault):
+    assert screened([("high", before), (fault, length), ("high", 60)])[1] == [("positive", None)]
+
+
+@given(st.integers(0, 50))
+def test_no_window_that_reaches_back_before_the_start_is_used(seconds):
+    screening = Screening(RULE, len(SITES))
+    screening.start_after(seconds)
+    for window in windows([("high", seconds), ("low", 5)]):
+        screening.add(*window)
+    assert screening.evidence.windows == 5
+    assert max(score for _, score in screening.timeline) < 0.5
+
+
+def test_it_waits_for_the_cap_to_be_put_on():
+    assert screened([("cap_off", 100), ("low", 60)])[1] == [("negative", None)]
+
+
+@pytest.mark.parametrize(("full_length", "seconds"), [(False, MIN_CLEAN_SECONDS), (True, MAX_CLEAN_SECONDS)])
+def test_only_a_reference_runs_on_when_the_outcome_is_plain(full_length, seconds):
+    assert screened([("low", 100)], full_length=full_length)[0].evidence.clean_seconds == seconds
