@@ -97,7 +97,7 @@ class SignalPath:
                 f"{self._timing.measured_rate_hz:.0f} Hz. Correct the rate in the sender."
             )
         if window.rejected == "coverage":
-            if set(window.bad.values()) == {"dropout"}:
+            if len(window.bad) == len(self.channels.electrodes) and "dropout" in window.bad.values():
                 return _ADVICE["gap"]
             return f"Too many electrodes are bad. Refit {_listed([f'{n} ({why})' for n, why in window.bad.items()])}."
         return _ADVICE[window.rejected] if window.rejected else None

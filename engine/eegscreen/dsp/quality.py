@@ -8,7 +8,7 @@ import numpy as np
 from eegscreen.channels.channel_map import Electrode
 from eegscreen.dsp.spline import spline_matrix
 from eegscreen.stream import Bools, Floats
-from eegscreen.window import RATE_HZ
+from eegscreen.window import BANDS_HZ, RATE_HZ
 
 FLAT_UV = 0.3
 _RAIL_UV = 900  # the smallest range of any known headset is 1,000 uV
@@ -21,6 +21,8 @@ _CEILINGS = np.array([250, 60, 2000], np.float32) ** 2
 _RATIO = 5.0
 # Alpha and blinks can be as large as a fault, but they reach the neighbours too.
 _LONE_RATIO, _NEIGHBOURS, _MIN_CORRELATION = 2.5, 4, 0.5
+_ALPHA_STEPS = (0.15, 0.4)  # the mean square step of a tone at 8 and at 13 Hz, over its power
+_MIN_ALPHA_SHARE = 0.7
 _PER_SAMPLE = np.array([[1 / RATE_HZ], [1 / RATE_HZ], [1], [1 / RATE_HZ]], np.float32)
 
 
@@ -37,6 +39,7 @@ class Quality:
         self._lost: deque[dict[int, str]] = deque(maxlen=hops)
         self._shared = np.zeros((len(electrodes), 2))
         self._count = 0
+        self._always_silent = set(range(len(electrodes)))  # only these can be the amplifier's reference
         positions = np.array([electrode.position for electrode in electrodes])
         self._neighbours = np.argsort(-positions @ positions.T, axis=1)[:, 1 : _NEIGHBOURS + 1]
 
@@ -70,23 +73,28 @@ class Quality:
     def bad(self, window: Floats) -> dict[int, str]:
         """The reason for each bad electrode of a (samples, electrodes) window."""
         bad = self._lost_in_window()
-        measures = self._measures.mean(axis=0)
-        silent = np.flatnonzero(measures[_OWN] < FLAT_UV**2).tolist()
+        measures, least = self._measures.sum(axis=0) / len(self._measures), self._measures.min(axis=0)
+        silent = np.flatnonzero(least[_OWN] < FLAT_UV**2).tolist()
         bad = dict.fromkeys(silent, "flat") | bad
         if (measures[:_OWN] > _FLOORS[:, None]).any() and len(bad) < len(self._electrodes):
-            self._add_loud(bad, measures[:_OWN], window)
-        if reference := [index for index in silent if self._is_reference(index, bad, window)]:
+            self._add_loud(bad, measures[:_OWN], least[_POWER], window)
+        self._always_silent &= {index for index in silent if measures[_OWN, index] < (3 * FLAT_UV) ** 2}
+        if reference := [index for index in sorted(self._always_silent) if self._is_reference(index, bad, window)]:
             del bad[reference[0]]
         return bad
 
-    def _add_loud(self, bad: dict[int, str], measures: Floats, window: Floats) -> None:
+    def _add_loud(self, bad: dict[int, str], measures: Floats, least_power: Floats, window: Floats) -> None:
         power = measures[_POWER].copy()
-        measures[_POWER] = self._measures[:, _POWER].min(axis=0)  # a blink passes, and a loose electrode does not
+        measures[_POWER] = least_power  # a blink passes, and a loose electrode does not
         live = [index for index in range(len(power)) if index not in bad]
         limits = np.minimum(np.maximum(_RATIO**2 * _median(measures[:, live]), _FLOORS), _CEILINGS)
-        for row, index in np.argwhere(measures > limits[:, None]).tolist():
-            bad.setdefault(index, _REASONS[row])
         large = power > max(_FLOORS[_POWER], _LONE_RATIO**2 * _median(power[None, live])[0])
+        for row, index in np.argwhere(measures > limits[:, None]).tolist():
+            paced = _ALPHA_STEPS[0] * power[index] < measures[_STEP, index] < _ALPHA_STEPS[1] * power[index]
+            if paced and row != _MAINS and measures[row, index] < _CEILINGS[row] and _is_alpha(window[:, index]):
+                large[index] = True
+            else:
+                bad.setdefault(index, _REASONS[row])
         if suspects := [index for index in np.flatnonzero(large).tolist() if index not in bad]:
             large[list(bad)] = True
             if not large.all():
@@ -122,6 +130,11 @@ class Quality:
         shared, power = self._shared[index]
         on_midline = abs(self._electrodes[index].position[0]) < 0.1  # where references usually are
         return bool(abs(shared) < (0.75 if on_midline else 0.35) * power)
+
+
+def _is_alpha(trace: Floats) -> bool:
+    spectrum, (low, high) = np.abs(np.fft.rfft(trace)) ** 2, np.multiply(BANDS_HZ["alpha"], len(trace) // RATE_HZ)
+    return bool(spectrum[low : high + 1].sum() > _MIN_ALPHA_SHARE * spectrum.sum())
 
 
 def _median(rows: Floats) -> Floats:
