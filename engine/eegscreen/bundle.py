@@ -74,6 +74,7 @@ def open_bundle(model: str | Path) -> Bundle:
         numbers.interval_factor,
         numbers.negative_below,
         numbers.positive_above,
+        numbers.healthy_spread,
         _read_norms(folder / NORMS, len(manifest.signal.electrodes), numbers.familiarity_limit),
     )
     return Bundle(folder.name, manifest, Graph.of(folder, digest, manifest.model_dump()), rule)

@@ -26,6 +26,7 @@ class Thresholds(Strict):
     interval_factor: float = Field(gt=0)
     negative_below: float = Field(gt=0, le=0.5)
     positive_above: float = Field(ge=0.5, lt=1)
+    healthy_spread: float = Field(gt=0)
     familiarity_limit: float = Field(gt=0)
 
 

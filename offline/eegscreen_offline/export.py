@@ -70,6 +70,7 @@ def write_bundle(
                 interval_factor=rule.interval_factor,
                 negative_below=rule.negative_below,
                 positive_above=rule.positive_above,
+                healthy_spread=rule.healthy_spread,
                 familiarity_limit=rule.norms.limit,
             ),
             training=training,

@@ -41,6 +41,8 @@ class Rule:
     """Standard errors to each side. It is far above 2 because windows overlap and the brain's state drifts."""
     negative_below: float
     positive_above: float
+    healthy_spread: float
+    """Of one member's logits over unseen healthy people. Calibration starts from it."""
     norms: Norms
     mismatch: str | None = None
     """How the stream's set-up differs from the one that a site profile was made on."""

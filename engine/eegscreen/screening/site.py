@@ -18,7 +18,7 @@ MIN_PEOPLE = 7
 DEFAULT_SPECIFICITY = 0.9
 _NEGATIVE_SHARE = 0.85  # of healthy people, at the default specificity; those between the two bounds are borderline
 _SAME_SIGNAL = 0.015  # the RMS difference of mean features; two people differ by ten times that and more
-_LEAST_SCALE = 0.05  # in logits
+_PRIOR_PEOPLE = 4  # a handful of people tell a spread badly, so the bundle's own counts as this many more
 _SLOPE = 1.5  # log odds for each healthy standard deviation
 _SITE_REACH = 1.6  # times the distance of the typical reference from the others
 
@@ -86,7 +86,9 @@ class Profile(Strict):
         )
         offset = float(weights @ self.centres) + _SLOPE * self.threshold
         negative_below = 0.5 + 0.5 * float(np.tanh(_SLOPE * min(self.negative_bound - self.threshold, 0) / 2))
-        return Rule(weights, offset, bundle.interval_factor, negative_below, 0.5, norms)
+        return replace(
+            bundle, weights=weights, offset=offset, negative_below=negative_below, positive_above=0.5, norms=norms
+        )
 
 
 def calibrate(
@@ -111,17 +113,15 @@ def calibrate(
         raise EegscreenError(f"The recordings come from different set-ups: one has {differs}. Calibrate each apart.")
 
     logits, features = np.array([r.logits for r in references]), np.array([r.features for r in references])
-    centres, scales = logits.mean(axis=0), logits.std(axis=0, ddof=1).clip(_LEAST_SCALE)
-    scales *= max(((logits - centres) / scales).mean(axis=1).std(ddof=1), 0.5)
+    agreement = (logits / (logits.std(axis=0) + 1e-9)).mean(axis=1).std()  # 1 if the members all rank people alike
+    centres, scales = logits.mean(axis=0), _spread(logits, bundle.healthy_spread) * max(float(agreement), 0.5)
     allowance = np.sqrt(1 + 1 / people)
     negative_share = specificity - (DEFAULT_SPECIFICITY - _NEGATIVE_SHARE)
-    threshold, negative_bound = stdtrit(people - 1, [specificity, negative_share]) * allowance
+    threshold, negative_bound = stdtrit(people - 1 + _PRIOR_PEOPLE, [specificity, negative_share]) * allowance
 
     centre = distinct(features).mean(axis=0)
     from_others = whitened_distance((distinct(features) - centre) * people / (people - 1), bundle.norms.whitening)
     bands = band_powers(features)
-    # A handful of people tell a spread badly, so the bundle's own counts as a few more.
-    spread = np.sqrt((bands.var(axis=0) * people + 4 * bundle.norms.band_spread**2) / (people + 3))
     return Profile(
         format=1,
         model=model,
@@ -135,8 +135,14 @@ def calibrate(
         feature_centre=_flat(centre),
         familiarity_limit=max(bundle.norms.limit * allowance, _SITE_REACH * float(np.median(from_others))),
         band_mean=_flat(bands.mean(axis=0)),
-        band_spread=_flat(spread),
+        band_spread=_flat(_spread(bands, bundle.norms.band_spread)),
     )
+
+
+def _spread(values: Floats, prior: Floats | float) -> Floats:
+    """Over the first axis."""
+    squares = values.var(axis=0) * len(values) + _PRIOR_PEOPLE * np.square(prior)
+    return np.asarray(np.sqrt(squares / (len(values) - 1 + _PRIOR_PEOPLE)))
 
 
 def _flat(values: Floats) -> tuple[float, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import median_abs_deviation
 
 from eegscreen.screening.evidence import Evidence
 from eegscreen.screening.norms import Norms
@@ -12,7 +13,7 @@ from eegscreen_offline.windows import Recorded
 
 SHORTEST = MIN_CLEAN_SECONDS - WINDOW_HOPS + 1
 """The number of windows in the shortest screening."""
-COVERAGE = 0.95
+COVERAGE = 0.9
 CONCLUSIVE_SCORE = 0.65
 
 
@@ -36,7 +37,9 @@ def fit_rule(recordings: Sequence[Recorded], scores: Sequence[Scores], blind: Se
     slope = float(np.clip(separation / variance, 0.01, 10))
     threshold = float(healthy.mean() + patients.mean()) / 2
     factor = float(np.quantile(misses, COVERAGE)) if len(misses) >= 20 else 8.0
-    return Rule(slope * members.mean(axis=0), slope * threshold, factor, 1 - CONCLUSIVE_SCORE, CONCLUSIVE_SCORE, norms)
+    spread = max(float(median_abs_deviation(healthy, scale="normal")), float(healthy.std()) / 2, 0.05)
+    weights = slope * members.mean(axis=0)
+    return Rule(weights, slope * threshold, factor, 1 - CONCLUSIVE_SCORE, CONCLUSIVE_SCORE, spread, norms)
 
 
 def pool(rows: Sequence[Scores]) -> Evidence:
