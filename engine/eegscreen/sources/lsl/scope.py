@@ -11,6 +11,7 @@ from eegscreen.errors import EegscreenError
 _MACHINE = "[multicast]\nResolveScope = machine\nInterfaces = {127.0.0.1}\nMachineAddresses = {127.255.255.255}\n"
 _LAN = "[multicast]\nResolveScope = link\nMachineAddresses = {127.255.255.255}\n"
 _QUIET = "[ports]\nIPv6 = disable\n[log]\nlevel = -3\n"
+_SOON = "[tuning]\nMulticastMinRTT = 0.05\n"  # or peers are asked after 0.5 s, when a round of discovery is over
 WIDEN = 'To look beyond this machine, set `lsl_peers` (--peer HOST), or `lsl_scope = "lan"` (--lsl-scope lan).'
 
 
@@ -45,6 +46,7 @@ def set_scope(lan: bool = False, peers: tuple[str, ...] = (), *, overrule_file: 
     files = (Path(os.path.expanduser(place)) for place in places if place and not overrule_file)  # noqa: PTH111
     users_file = next((file for file in files if os.access(file, os.R_OK)), None)
     if not users_file:
-        known = f"[lab]\nKnownPeers = {{{', '.join(peers)}}}\n" if peers else ""
+        asked = peers if pylsl.library_version() >= 118 else (*peers, "127.0.0.1")  # 1.17 misses loopback's broadcast
+        known = f"{_SOON}[lab]\nKnownPeers = {{{', '.join(asked)}}}\n" if asked else ""
         pylsl.set_config_content((_LAN if lan else _MACHINE) + _QUIET + known)
     return Scope(lan, peers, users_file)
