@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from eegscreen import __version__
-from eegscreen.cli import doctor, files, journal, live, remote, schema, report
+from eegscreen.cli import doctor, files, journal, live, remote, report, schema
 from eegscreen.errors import EegscreenError
 
 _EXTRAS = {

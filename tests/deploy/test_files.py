@@ -1,0 +1,74 @@
+"""Each shipped file, before the checker of the program that reads it."""
+
+import json
+import re
+import shutil
+import stat
+import subprocess
+
+import jsonschema
+import pytest
+import yaml
+
+from eegscreen.schemas import MESSAGES, json_schema
+from support.deployment import DEPLOY, ROOT, copy_with_secrets, output
+from support.processes import eegscreen, program
+
+
+def test_every_alert_fires_when_it_should_and_only_then():
+    cases = DEPLOY / "prometheus/alerts.test.yml"
+    output(program("promtool"), "test", "rules", cases)
+    checks = [check for test in yaml.safe_load(cases.read_text())["tests"] for check in test["alert_rule_test"]]
+    alerts = set(re.findall(r"- alert: (\w+)", cases.with_name("alerts.yml").read_text()))
+    assert {check["alertname"] for check in checks if check.get("exp_alerts")} == alerts
+
+
+@pytest.mark.parametrize("files", [["compose.yaml"], ["compose.yaml", "compose.gpu.yaml"]], ids=["cpu", "gpu"])
+def test_compose_takes_the_stack_and_all_that_it_mounts_exists(files, tmp_path):
+    compose = [found] if (found := shutil.which("docker-compose")) else [program("docker"), "compose"]
+    version = subprocess.run([*compose, "version", "--short"], capture_output=True, text=True)
+    if version.returncode or version.stdout.startswith("1."):
+        pytest.skip("needs Docker Compose 2 or later")
+    deploy = copy_with_secrets(tmp_path)
+    stack = json.loads(output(*compose, *(f"--file={deploy / file}" for file in files), "config", "--format=json"))
+    mounts = [v["source"] for service in stack["services"].values() for v in service["volumes"] if v["type"] == "bind"]
+    sources = [*mounts, *(secret["file"] for secret in stack["secrets"].values())]
+    assert [source for source in sources if not (deploy / source).exists()] == []
+    engine = stack["services"]["engine"]
+    assert "--manual" in engine["command"]
+    assert f" AS {engine['build']['target']}\n" in (tmp_path / engine["build"]["dockerfile"]).read_text()
+
+
+def test_secrets_are_random_private_and_kept(tmp_path):
+    deploy = copy_with_secrets(tmp_path)
+
+    def secrets():
+        return {file: file.read_text() for file in (deploy / "secrets").rglob("*") if file.is_file()}
+
+    before = secrets()
+    output(deploy / "make-secrets", "room-3")
+    assert secrets().items() > before.items()
+    assert len(set(secrets().values())) == len(before) + 1 == 9
+    assert stat.S_IMODE((deploy / "secrets").stat().st_mode) == 0o700
+    with pytest.raises(AssertionError, match="cannot name a room"):
+        output(deploy / "make-secrets", "room 4")
+
+
+@pytest.mark.parametrize("name", MESSAGES)
+def test_the_published_schema_is_current(name):
+    published = json.loads((ROOT / f"docs/schemas/{name}.json").read_text())
+    assert published == json_schema(name), f"Run: eegscreen schema {name} > docs/schemas/{name}.json"
+
+
+@pytest.mark.parametrize("name", MESSAGES)
+def test_the_manual_shows_a_valid_example_and_names_every_field(name):
+    section = (ROOT / "docs/mqtt.md").read_text().split(f"### `{name}`")[1].split("\n#")[0]
+    jsonschema.validate(json.loads(re.search(r"```json(.*?)```", section, re.DOTALL)[1]), schema := json_schema(name))
+    assert [field for field in schema["properties"] if field != "schema" and f"`{field}`" not in section] == []
+
+
+def test_the_schema_command():
+    assert json.loads(eegscreen("schema", "reply").stdout) == json_schema("reply")
+    unknown = eegscreen("schema", "verdict")
+    assert unknown.returncode == 1
+    assert "Choose one of status, state" in unknown.stderr
