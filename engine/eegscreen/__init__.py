@@ -1,8 +1,26 @@
-"""Real-time EEG depression screening. A research aid, never a diagnosis."""
+"""Real-time EEG depression screening. A research aid, never a diagnosis.
 
-import os
+The names here are the Python API. Each loads on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eegscreen.api import Feed, screen
+    from eegscreen.config import Config
+    from eegscreen.errors import EegscreenError
+    from eegscreen.messages import Decision
+    from eegscreen.model import Model
+    from eegscreen.service import Engine
 
 __version__ = "0.1.0"
+__all__ = ["Config", "Decision", "EegscreenError", "Engine", "Feed", "Model", "screen"]
 
-# ONNX Runtime reports its use to Microsoft, and only this stops it before its first event, at import.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+_MODULES = dict(zip(__all__, ("config", "messages", "errors", "service", "api", "model", "api"), strict=True))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -105,6 +105,11 @@ def cut_recording(
     )
 
 
+def shared_signal(first: CohortWindows, second: CohortWindows) -> str | None:
+    """A sentence on one recording that is in both."""
+    return next(iter(drop_duplicates(first.recordings + second.recordings)[1]), None)
+
+
 def drop_duplicates(recordings: Sequence[Recorded]) -> tuple[tuple[Recorded, ...], tuple[str, ...]]:
     """Two people who share a signal are one person, so no fold can train on one and test on the other.
 

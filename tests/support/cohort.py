@@ -16,12 +16,12 @@ def write_person(path, seed, seconds=40, depression_like=False, electrodes=TEN_T
     return path
 
 
-def write_cohort(folder, each=6, seconds=40):
+def write_cohort(folder, each=6, seconds=40, first_seed=100):
     """`healthy-N.edf` and `depressed-N.edf`, and the list of them, which is returned."""
     rows = ["file,person,label"]
-    for first_seed, label in ((100, "healthy"), (200, "depressed")):
+    for seed, label in ((first_seed, "healthy"), (first_seed + 100, "depressed")):
         for number in range(each):
-            file = write_person(folder / f"{label}-{number}.edf", first_seed + number, seconds, label == "depressed")
+            file = write_person(folder / f"{label}-{number}.edf", seed + number, seconds, label == "depressed")
             rows.append(f"{file.name},{file.stem},{label}")
     (folder / "cohort.csv").write_text("\n".join(rows) + "\n")
     return folder / "cohort.csv"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from eegscreen import __version__
+from eegscreen.errors import EegscreenError
 from eegscreen_offline.audit import audit
 from eegscreen_offline.evaluation import metrics
 from eegscreen_offline.evaluation.baselines import run_baselines
@@ -16,7 +17,7 @@ from eegscreen_offline.evaluation.transfer import transfer
 from eegscreen_offline.prepare import Study
 from eegscreen_offline.training.fit import fit
 from eegscreen_offline.training.methods import Method
-from eegscreen_offline.windows import CohortWindows, Progress
+from eegscreen_offline.windows import CohortWindows, Progress, shared_signal
 
 _PERMUTED = "permuted labels"
 
@@ -49,6 +50,8 @@ def evaluate(
     other: CohortWindows | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Evaluation:
+    if other and (shared := shared_signal(cohort, other)):
+        raise EegscreenError(f"The two cohorts share a recording: {shared} Test on other people than were trained on.")
     models = _cross_validate(cohort, study, method, plan, progress)
     repeats, permuted = models.pop(method.name), models.pop(_PERMUTED, [])
     served, findings = cohort.only(study.serves), audit(cohort.only(study.serves))

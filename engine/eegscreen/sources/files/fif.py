@@ -1,58 +1,22 @@
 """FIF, through MNE."""
 
-import math
 import struct
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import mne
-import numpy as np
-from numpy.typing import NDArray
 
 from eegscreen.errors import EegscreenError
-from eegscreen.sources.files.pieces import MAX_PIECE_VALUES, Pieces, Timeline, truncated
-from eegscreen.sources.files.triggers import trigger_markers
-from eegscreen.stream import Channel, Chunk, Description, Marker, Recording
+from eegscreen.sources.files.mne_raw import raw_recording
+from eegscreen.sources.files.pieces import truncated
+from eegscreen.stream import Recording
 
-_SILENT = "critical"
 _TAG = struct.Struct(">iiii")
 _FILE_ID_TAG = 100
-_SPLICE, _SKIP, _SPLICE_TWIN = "EDGE boundary", "BAD_ACQ_SKIP", "BAD boundary"
 
 
 def read(path: Path) -> Recording:
     _check_complete(path)
-    raw = mne.io.read_raw_fif(path, allow_maxshield="yes", verbose=_SILENT)
-    rate_hz = float(raw.info["sfreq"])
-    description = Description(path.stem, rate_hz, tuple(map(_channel, raw.info["chs"], raw.get_channel_types())))
-    notes = [
-        ((note["onset"] - raw.first_time) * rate_hz, note["description"], note["duration"]) for note in raw.annotations
-    ]
-    timeline = Timeline.spliced(rate_hz, {round(sample): 0.0 for sample, text, _ in notes if text == _SPLICE})
-    markers = [Marker(timeline.time(sample), str(text), float(seconds)) for sample, text, seconds in notes]
-    skips = [(marker.time, marker.time + marker.seconds) for marker in markers if marker.text == _SKIP]
-    markers = [marker for marker in markers if marker.text not in (_SPLICE, _SKIP, _SPLICE_TWIN)]
-    if triggers := [name for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True) if kind == "stim"]:
-        summary = next((name for name in ("STI101", "STI 014") if name in triggers), triggers[0])
-        markers += trigger_markers(_one_channel(raw, raw.ch_names.index(summary)), timeline)
-
-    def samples(start: int, stop: int) -> NDArray[Any]:
-        return np.ascontiguousarray(raw.get_data(start=start, stop=stop, verbose=_SILENT).T)
-
-    pieces = Pieces(description, int(raw.n_times), samples, timeline)
-
-    def chunks() -> Iterator[Chunk]:
-        """Without the zeros that MNE fills in where the amplifier was paused."""
-        for values, timestamps in pieces():
-            middles, recorded = timestamps + 0.25 / rate_hz, np.ones(len(timestamps), bool)
-            for start, end in skips:
-                recorded &= (middles < start) | (middles >= end)
-            if recorded.any():
-                yield Chunk(values[recorded], timestamps[recorded])
-
-    began = raw.info["meas_date"]
-    return Recording(description, chunks, tuple(markers), began and began.date())
+    return raw_recording(mne.io.read_raw_fif(path, allow_maxshield="yes", verbose="critical"), path.stem)
 
 
 def _check_complete(path: Path) -> None:
@@ -66,15 +30,3 @@ def _check_complete(path: Path) -> None:
                 return
             file.seek(following or file.tell() + size)
     raise truncated("it ends before its last tag")
-
-
-def _channel(info: dict[str, Any], kind: str) -> Channel:
-    if kind != "eeg":
-        return Channel(info["ch_name"], kind)
-    x, y, z = info["loc"][:3].tolist()
-    return Channel(info["ch_name"], "EEG", "V", (x, y, z) if math.isfinite(x + y + z) and any((x, y, z)) else None)
-
-
-def _one_channel(raw: Any, column: int) -> Iterator[NDArray[Any]]:
-    for start in range(0, raw.n_times, MAX_PIECE_VALUES):
-        yield raw.get_data([column], start, min(start + MAX_PIECE_VALUES, raw.n_times), verbose=_SILENT)[0]

@@ -1,0 +1,112 @@
+"""Screen from Python: a recording or an `mne.io.Raw` at once, or samples as they come."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from eegscreen.config import Reading
+from eegscreen.errors import EegscreenError
+from eegscreen.messages import Decision
+from eegscreen.model import Model
+from eegscreen.record import Start, record
+from eegscreen.scoring import score_batch, screen_recording
+from eegscreen.screening.screening import Screening
+from eegscreen.sources.files import read_recording
+from eegscreen.sources.files.mne_raw import raw_recording
+from eegscreen.stream import Channel, Chunk, Description
+from eegscreen.window import Eyes
+
+if TYPE_CHECKING:
+    import mne
+
+_PIECE_SECONDS = 8
+
+
+def screen(
+    recording: "str | PathLike[str] | mne.io.BaseRaw",
+    model: Model | None = None,
+    *,
+    eyes: Eyes | None = None,
+    headset: str | None = None,
+    montage: str | PathLike[str] | None = None,
+    unit: str | None = None,
+    condition: Sequence[str] = (),
+    until: Sequence[str] = (),
+) -> Decision:
+    """What `eegscreen score` gives. The options are that command's. To screen many, open the model once."""
+    model = model or Model.open()
+    reading = Reading.checked(headset=headset, montage=montage, unit=unit, condition=condition, until=until)
+    if isinstance(recording, str | PathLike):
+        source = read_recording(Path(recording))
+    elif hasattr(recording, "n_times"):
+        source = raw_recording(recording, "raw")
+    else:
+        raise EegscreenError(f"Give a path or an mne.io.Raw, not {type(recording).__name__}. For arrays, use Feed.")
+    start = Start(source.description.name, "python", model.bundle.eyes(eyes))
+    return screen_recording(model, source, start, reading.setup(), reading.restriction())["decision"]
+
+
+class Feed:
+    """One person's screening, fed by the caller. How the samples are chunked does not change the decision."""
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        rate_hz: float,
+        model: Model | None = None,
+        *,
+        unit: str | None = None,
+        eyes: Eyes | None = None,
+    ) -> None:
+        """With no `unit`, it is inferred from the amplitude, which cannot be done for integer counts."""
+        self._model = model or Model.open()
+        description = Description("feed", rate_hz, tuple(map(Channel, labels)))
+        self._path = self._model.path(description, Reading.checked(unit=unit).setup())
+        self._start = Start(description.name, "python", self._model.bundle.eyes(eyes))
+        self._screening = Screening(self._model.rule(self._path), len(self._path.channels.electrodes))
+        self._decision: Decision | None = None
+        self._next_time = 0.0
+
+    @property
+    def window_scores(self) -> list[float | None]:
+        """Each window's so far; None for a rejected one."""
+        return [score for _, score in self._screening.timeline]
+
+    def push(self, samples: ArrayLike, timestamps: ArrayLike | None = None) -> Decision | None:
+        """Take (samples, channels), and return the decision once there is one.
+
+        Timestamps are in seconds. Without them the signal is taken to have no gaps.
+        """
+        values, description = np.array(samples), self._path.description
+        if not values.size:
+            return self._decision
+        if values.ndim != 2 or values.shape[1] != len(description.channels) or values.dtype.kind not in "fiu":
+            raise EegscreenError(
+                f"The samples must be numbers in the shape (samples, {len(description.channels)}), not {values.shape}. "
+                "Transpose an array that has a row for each channel."
+            )
+        if values.dtype.kind != "f" and not self._path.channels.unit_is_set:
+            raise EegscreenError("The samples are whole numbers of unknown size. Give `unit`, such as '0.5uV'.")
+        regular = self._next_time + np.arange(len(values)) / description.rate_hz
+        times = regular if timestamps is None else np.array(timestamps, float)
+        if times.shape != regular.shape:
+            raise EegscreenError(f"There are {len(values)} samples and {times.size} timestamps. Give one for each.")
+        self._next_time = float(times[-1]) + 1 / description.rate_hz
+        size = _PIECE_SECONDS * self._path.hopper.hop
+        for first in range(0, len(values), size):
+            if self._screening.verdict:
+                break
+            windows = self._path.push(Chunk(values[first : first + size], times[first : first + size]))
+            for window, scores in score_batch(self._model.backend, list(windows)):
+                self._screening.add(window, scores)
+        return self.finish() if self._screening.verdict else None
+
+    def finish(self) -> Decision:
+        """No more samples will come: decide on what there is."""
+        self._screening.finish()
+        self._decision = self._decision or record(self._start, self._screening, self._path, self._model)["decision"]
+        return self._decision

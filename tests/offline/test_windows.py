@@ -1,0 +1,28 @@
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def with_copy(cohort, study, tmp_path):
+    """Two of each class, and healthy-0 again under another name and this label."""
+
+    def read(label):
+        shutil.copy(cohort.with_name("healthy-0.edf"), tmp_path / "copy.edf")
+        rows = [
+            f"{cohort.parent}/{kind}-{n}.edf,{kind}-{n},{kind}" for kind in ("healthy", "depressed") for n in (0, 1)
+        ]
+        (tmp_path / "list.csv").write_text("\n".join(["file,person,label", *rows, f"copy.edf,twin,{label}"]))
+        return study.read(tmp_path / "list.csv")
+
+    return read
+
+
+def test_a_repeated_signal_is_one_person(with_copy):
+    cohort = with_copy("healthy")
+    assert list(cohort.labels()) == ["depressed-0", "depressed-1", "healthy-0", "healthy-1"]
+    assert cohort.duplicates == ("copy.edf repeats healthy-0.edf.",)
+
+
+def test_a_repeated_signal_with_two_labels_is_nobody(with_copy):
+    assert list(with_copy("depressed").labels()) == ["depressed-0", "depressed-1", "healthy-1"]

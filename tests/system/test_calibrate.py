@@ -1,0 +1,71 @@
+import json
+import shutil
+
+import pytest
+
+from support.cohort import write_person
+from support.processes import eegscreen
+
+
+def decisions(*arguments):
+    return [json.loads(line) for line in eegscreen("score", "--json", *arguments).stdout.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def profile(cohort, tmp_path_factory):
+    out = tmp_path_factory.mktemp("site") / "lab.json"
+    assert eegscreen("calibrate", *sorted(cohort.parent.glob("healthy-[0-6].edf")), "--out", out).returncode == 0
+    return out
+
+
+def test_an_unfamiliar_setup_is_screened_only_once_it_is_calibrated(cohort, profile):
+    files = [cohort.with_name("healthy-7.edf"), cohort.with_name("depressed-0.edf")]
+    for decision in decisions(*files):
+        assert (decision["outcome"], decision["reason"]) == ("inconclusive", "unfamiliar_setup")
+        assert "calibrate" in decision["advice"]
+        assert decision["score"] is not None
+    healthy, depressed = decisions(*files, "--site", profile)
+    assert (healthy["outcome"], depressed["outcome"]) == ("negative", "positive")
+    assert (healthy["site"]["people"], healthy["site"]["sensitivity"]) == (7, "unknown")
+
+
+def test_a_profile_is_bound_to_its_setup_and_its_bundle(profile, tmp_path):
+    [decision] = decisions(write_person(tmp_path / "other.edf", 1, rate_hz=500), "--site", profile)
+    assert decision["reason"] == "unfamiliar_setup"
+    assert "500 Hz" in decision["advice"]
+    (tmp_path / "moved.json").write_text(json.dumps(json.loads(profile.read_text()) | {"model": "0" * 64}))
+    assert "another model" in eegscreen("score", tmp_path / "other.edf", "--site", tmp_path / "moved.json").stderr
+
+
+def test_a_copy_a_short_recording_and_a_broken_file_are_not_people(cohort, tmp_path):
+    six = sorted(cohort.parent.glob("healthy-[0-5].edf"))
+    (tmp_path / "broken.edf").write_text("no")
+    others = [
+        shutil.copy(six[0], tmp_path),
+        write_person(tmp_path / "short.edf", 9, seconds=10),
+        tmp_path / "broken.edf",
+    ]
+    done = eegscreen("calibrate", *six, *others, six[1], "--out", tmp_path / "site.json")
+    assert (done.returncode, done.stderr.count("Left out")) == (1, 4)
+    assert "and has 6" in done.stderr
+    assert not (tmp_path / "site.json").exists()
+
+
+def test_a_recording_is_never_written_over(cohort, tmp_path):
+    victim = shutil.copy(cohort.with_name("healthy-7.edf"), tmp_path)
+    assert eegscreen("calibrate", *cohort.parent.glob("healthy-*.edf"), "--out", victim).returncode == 1
+    assert (tmp_path / "healthy-7.edf").read_bytes() == cohort.with_name("healthy-7.edf").read_bytes()
+
+
+@pytest.mark.parametrize("model", ["f-ndd", "s-ndd", "dr-net"])
+def test_other_sites_healthy_people_are_not_called_depressed(model, data):
+    found = decisions(*data.glob("eegmat/*.edf"), *data.glob("eegmmidb/*.edf"), "--model", model)
+    assert len(found) == 24
+    assert sum(decision["outcome"] == "positive" for decision in found) <= 1
+
+
+def test_a_real_site_calibrates(data, tmp_path):
+    files = sorted(data.glob("eegmat/*.edf"))
+    assert eegscreen("calibrate", *files[:7], "--out", tmp_path / "site.json").returncode == 0
+    outcomes = [decision["outcome"] for decision in decisions(*files[7:], "--site", tmp_path / "site.json")]
+    assert outcomes.count("negative") >= 8
