@@ -32,7 +32,7 @@ class Spot(NamedTuple):
 def dots(positions: dict[str, Position]) -> tuple[list[Spot], float]:
     """Each electrode of a headset, and a radius at which few of them touch."""
     points = _flatten(np.array(list(positions.values())))
-    spacing = float(np.quantile(KDTree(points).query(points, 2)[0][:, 1], 0.2))
+    spacing = float(np.quantile(KDTree(points).query(points, [2])[0], 0.2))
     spots = [Spot(name, x, y) for name, (x, y) in zip(positions, points.tolist(), strict=True)]
     return spots, round(min(max(0.47 * spacing, 2), _LARGEST_DOT), 1)
 
@@ -60,4 +60,4 @@ def _flatten(positions: Floats) -> Floats:
     polar, azimuth = np.degrees(np.arctan2(np.hypot(right, forward), up)), np.arctan2(forward, right)
     points = np.column_stack([polar * np.cos(azimuth), _FORWARD_DEGREES - polar * np.sin(azimuth)])
     rim = max(_RIM_DEGREES, float(np.linalg.norm(points, axis=1).max()) + 12)
-    return np.round(100 * points / rim, 1)
+    return np.asarray(100 * points / rim).round(1)
