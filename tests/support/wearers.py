@@ -24,8 +24,9 @@ _processes.set_forkserver_preload([open_outlet.__module__, simulate.__module__])
 
 
 def marks(record):
-    """The people whose signal a screening's record rests on."""
-    return {MARKS.index(name) for name in MARKS if "flat" in record.get("bad", {}).get(name, {})}
+    """The people whose signal is in at least one scored window of a screening."""
+    scored = record["decision"]["electrodes"]["interpolated"]
+    return {mark for mark, name in enumerate(MARKS) if name in scored and "flat" in record["bad"].get(name, {})}
 
 
 def description(name):

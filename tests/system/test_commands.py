@@ -12,10 +12,14 @@ from support.subscriber import Subscriber
 from support.wearers import Sender, marks
 
 
+def deaf_to_commands(client):
+    client.message_callback_add("eegscreen/test/command", lambda *_: None)
+
+
 class Clinic:
     def __init__(self, stack, folder):
         self.broker = stack.enter_context(Mosquitto(folder))
-        self.subscriber = stack.enter_context(Subscriber(self.broker.port))
+        self.subscriber = stack.enter_context(Subscriber(self.broker.port, prepare=deaf_to_commands))
         self.engine = stack.enter_context(Engine(folder, "--manual", "--mqtt", self.broker.url))
         self.subscriber.wait("status", state="online")
         self.senders = [stack.enter_context(Sender(f"{self.engine.tag}-{n}", speed=2, cap_off=True)) for n in "ab"]

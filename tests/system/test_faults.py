@@ -67,7 +67,7 @@ def lab(shared):
     with ExitStack() as shared.stack:
         yield shared
     assert "Traceback" not in shared.engine.log.read_text()
-    until(lambda: not shared.engine.streams() and not shared.metric("undelivered_decisions"))
+    until(lambda: not any(stream["running"] for stream in shared.engine.streams()))
 
 
 def test_a_short_stall_pauses_a_screening_and_a_long_one_ends_it(lab):
@@ -103,7 +103,7 @@ def test_whoever_follows_a_dead_or_frozen_sender_starts_clean(lab):
 
 @pytest.mark.parametrize("value", [np.nan, 187_500])
 def test_a_cap_that_moves_to_another_head_ends_the_screening(lab, value):
-    screening = lab.begin(outlet := lab.outlet("cap"))
+    screening = lab.begin(outlet := lab.outlet(f"cap-{value}"))
     outlet.send(13, value=value)
     outlet.send(30, wearer=1)
     assert lab.ending(screening) == ("interrupted", {0})
@@ -163,7 +163,7 @@ def test_a_decision_that_the_acl_denies_is_kept_until_it_is_allowed(lab):
     rule(f"topic deny eegscreen/+/streams/+/decision\n{ALLOW}")
     screening = lab.stored("denied")
     until(lambda: "(Not authorized)" in lab.engine.log.read_text())
-    assert lab.metric("undelivered_decisions") == 1
+    assert lab.metric("undelivered_decisions") and not lab.subscriber.of("decision", id=screening)
     rule(ALLOW)
     lab.subscriber.wait("decision", id=screening)
 

@@ -80,7 +80,7 @@ def test_writes_wait_out_a_fault_in_order_and_nobody_is_told_of_them_sooner(tmp_
 
 
 def damage(folder, start):
-    with keeping(folder) as (keeper, run):
+    with keeping(folder) as (keeper, _):
         for number in range(20):
             keeper.write(ending(str(number)))
     with (folder / FILE_NAME).open("r+b") as file:
