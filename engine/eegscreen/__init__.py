@@ -3,6 +3,7 @@
 The names here are the Python API. Each loads on first use, so that the command line starts quickly.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["Config", "Decision", "EegscreenError", "Engine", "Feed", "Model", "screen"]
+
+# ONNX Runtime reports its use to Microsoft, and only this stops it before its first event, at import.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _MODULES = dict(zip(__all__, ("config", "messages", "errors", "service", "api", "model", "api"), strict=True))
 
