@@ -97,7 +97,8 @@ class SignalPath:
                 f"{self._timing.measured_rate_hz:.0f} Hz. Correct the rate in the sender."
             )
         if window.rejected == "coverage":
-            if len(window.bad) == len(self.channels.electrodes) and "dropout" in window.bad.values():
+            good = len(self.channels.electrodes) - len(window.bad)
+            if good <= 1 and "dropout" in window.bad.values():  # a silent reference shows no loss
                 return _ADVICE["gap"]
             return f"Too many electrodes are bad. Refit {_listed([f'{n} ({why})' for n, why in window.bad.items()])}."
         return _ADVICE[window.rejected] if window.rejected else None

@@ -39,6 +39,7 @@ class Quality:
         self._lost: deque[dict[int, str]] = deque(maxlen=hops)
         self._shared = np.zeros((len(electrodes), 2))
         self._count = 0
+        self._reference: int | None = None
         self._always_silent = set(range(len(electrodes)))  # only these can be the amplifier's reference
         positions = np.array([electrode.position for electrode in electrodes])
         self._neighbours = np.argsort(-positions @ positions.T, axis=1)[:, 1 : _NEIGHBOURS + 1]
@@ -80,7 +81,9 @@ class Quality:
             self._add_loud(bad, measures[:_OWN], least[_POWER], window)
         self._always_silent &= {index for index in silent if measures[_OWN, index] < (3 * FLAT_UV) ** 2}
         if reference := [index for index in sorted(self._always_silent) if self._is_reference(index, bad, window)]:
-            del bad[reference[0]]
+            self._reference = min(reference, key=lambda index: not self._electrodes[index].is_reference)
+            self._always_silent = {self._reference}
+            del bad[self._reference]
         return bad
 
     def _add_loud(self, bad: dict[int, str], measures: Floats, least_power: Floats, window: Floats) -> None:
@@ -118,10 +121,11 @@ class Quality:
         """Tell the amplifier's reference, whose true signal is silence, from a dead electrode.
 
         What all electrodes have in common reaches a dead one's site too, but is absent at the reference.
+        An amplifier keeps its reference, so one that is found stays.
         """
-        good = tuple(other for other in range(len(self._electrodes)) if other not in bad)
-        if self._electrodes[index].is_reference:
+        if index == self._reference or self._electrodes[index].is_reference:
             return True
+        good = tuple(other for other in range(len(self._electrodes)) if other not in bad)
         if bad[index] != "flat" or len(good) < 7 or len(bad) > 3:
             return False
         steps = np.diff(window[:, good], axis=0)

@@ -98,6 +98,14 @@ def test_an_electrode_that_falls_silent_is_not_the_reference(site):
     assert [window.bad for window in windows_of(recorded(samples))[8:]] == [{site: "flat"}] * 9
 
 
+def test_a_nets_known_reference_is_not_confused_with_a_dead_electrode():
+    labels = [*(f"E{number}" for number in range(1, 33)), "Cz"]
+    samples = noise(10, (2048, 33)) * [label not in ("E17", "E19", "Cz") for label in labels]
+    assert [window.bad for window in windows_of(recorded(samples, labels=labels))] == [
+        {"E17": "flat", "E19": "flat"}
+    ] * 5
+
+
 LOSSES = {
     "NaN": lambda samples, start, count: np.nan,
     "zeros": lambda samples, start, count: 0,
