@@ -89,7 +89,13 @@ def _read_arrays(path: Path) -> dict[str, Floats]:
 
 def _read_norms(path: Path, electrodes: int, limit: float) -> Norms:
     size, bands = distinct_count(electrodes), (electrodes, len(BANDS_HZ))
-    shapes = {"centre": (size,), "whitening": (size, size), "band_mean": bands, "band_spread": bands}
+    shapes = {
+        "centre": (size,),
+        "whitening": (size, size),
+        "spectrum": (size, len(BANDS_HZ)),
+        "band_mean": bands,
+        "band_spread": bands,
+    }
     arrays = _read_arrays(path)
     if {name: array.shape for name, array in arrays.items()} != shapes:
         raise EegscreenError(f"{path} does not fit the bundle's electrodes. {_REMEDY}")

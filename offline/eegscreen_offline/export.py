@@ -50,7 +50,9 @@ def write_bundle(
         draft = Path(temporary) / "draft"
         draft.mkdir()
         windows = _check_windows(screener, cohort.settings)
-        arrays = {name: getattr(rule.norms, name) for name in ("centre", "whitening", "band_mean", "band_spread")}
+        arrays = {
+            name: getattr(rule.norms, name) for name in ("centre", "whitening", "spectrum", "band_mean", "band_spread")
+        }
         _write_arrays(draft / NORMS, arrays)
         _write_arrays(draft / CHECKS, {"windows": windows, **score_windows(screener, windows)._asdict()})
         weights = {name: tensor.contiguous().clone() for name, tensor in screener.state_dict().items()}

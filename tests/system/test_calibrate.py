@@ -6,6 +6,8 @@ import pytest
 from support.cohort import write_person
 from support.processes import eegscreen
 
+WEAK_AMPLIFIER = ("--unit", "0.2uV")
+
 
 def decisions(*arguments):
     return [json.loads(line) for line in eegscreen("score", "--json", *arguments).stdout.splitlines()]
@@ -14,17 +16,22 @@ def decisions(*arguments):
 @pytest.fixture(scope="module")
 def profile(cohort, tmp_path_factory):
     out = tmp_path_factory.mktemp("site") / "lab.json"
-    assert eegscreen("calibrate", *sorted(cohort.parent.glob("healthy-[0-6].edf")), "--out", out).returncode == 0
+    assert (
+        eegscreen(
+            "calibrate", *sorted(cohort.parent.glob("healthy-[0-6].edf")), *WEAK_AMPLIFIER, "--out", out
+        ).returncode
+        == 0
+    )
     return out
 
 
 def test_an_unfamiliar_setup_is_screened_only_once_it_is_calibrated(cohort, profile):
     files = [cohort.with_name("healthy-7.edf"), cohort.with_name("depressed-0.edf")]
-    for decision in decisions(*files):
+    for decision in decisions(*files, *WEAK_AMPLIFIER):
         assert (decision["outcome"], decision["reason"]) == ("inconclusive", "unfamiliar_setup")
         assert "calibrate" in decision["advice"]
         assert decision["score"] is not None
-    healthy, depressed = decisions(*files, "--site", profile)
+    healthy, depressed = decisions(*files, *WEAK_AMPLIFIER, "--site", profile)
     assert (healthy["outcome"], depressed["outcome"]) == ("negative", "positive")
     assert (healthy["site"]["people"], healthy["site"]["sensitivity"]) == (7, "unknown")
 

@@ -16,6 +16,8 @@ class Norms:
     """The mean of the distinct features."""
     whitening: Floats
     """The symmetric inverse square root of their shrunk covariance."""
+    spectrum: Floats
+    """(distinct features, bands): whitens the head's mean band powers, and is scaled to share the limit."""
     limit: float
     """The distance above which a recording is unfamiliar."""
     band_mean: Floats
@@ -24,17 +26,25 @@ class Norms:
 
     def distance(self, features: Floats) -> float:
         """Of a recording's mean features."""
-        return float(whitened_distance(distinct(features) - self.centre, self.whitening))
+        return float(self.size(distinct(features) - self.centre))
+
+    def size(self, offsets: Floats) -> Floats:
+        """The larger of two measures, since gain and filters move the spectrum and leave the pattern much as it is."""
+        return np.maximum(pattern_distance(offsets, self.whitening), spectrum_distance(offsets, self.spectrum))
 
     def band_z(self, features: Floats) -> Floats:
         return (band_powers(features) - self.band_mean) / self.band_spread
 
 
-def whitened_distance(offsets: Floats, whitening: Floats) -> Floats:
-    """The median size of the whitened features. Another amplifier moves most of them; one bad electrode moves few."""
+def pattern_distance(offsets: Floats, whitening: Floats) -> Floats:
+    """The median size of the whitened features. Another cap moves most of them; one bad electrode moves few."""
     sizes = np.abs(offsets.astype(whitening.dtype) @ whitening)
     middle = sizes.shape[-1] // 2
     return np.partition(sizes, middle)[..., middle]
+
+
+def spectrum_distance(offsets: Floats, spectrum: Floats) -> Floats:
+    return np.asarray(np.linalg.norm(offsets @ spectrum, axis=-1))
 
 
 def band_powers(features: Floats) -> Floats:

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from eegscreen.errors import EegscreenError
 from eegscreen.manifest import Digest, Strict
-from eegscreen.screening.norms import band_powers, distinct, whitened_distance
+from eegscreen.screening.norms import band_powers, distinct
 from eegscreen.screening.rule import Rule
 from eegscreen.stream import Floats
 
@@ -120,7 +120,7 @@ def calibrate(
     threshold, negative_bound = stdtrit(people - 1 + _PRIOR_PEOPLE, [specificity, negative_share]) * allowance
 
     centre = distinct(features).mean(axis=0)
-    from_others = whitened_distance((distinct(features) - centre) * people / (people - 1), bundle.norms.whitening)
+    from_others = bundle.norms.size((distinct(features) - centre) * people / (people - 1))
     bands = band_powers(features)
     return Profile(
         format=1,

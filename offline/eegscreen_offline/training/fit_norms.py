@@ -7,14 +7,15 @@ import torch
 from sklearn.model_selection import GroupKFold
 
 from eegscreen.models.features import Features
-from eegscreen.screening.norms import Norms, band_powers, distinct, whitened_distance
+from eegscreen.screening.norms import Norms, band_powers, distinct, pattern_distance, spectrum_distance
 from eegscreen.stream import Floats
+from eegscreen.window import BANDS_HZ
 from eegscreen_offline.training.fit_rule import SHORTEST
 from eegscreen_offline.training.nuisance import electrode_losses
 from eegscreen_offline.windows import Recorded
 
-ACCEPTED = 0.85
-"""The share of unseen people's stretches that the limit accepts."""
+ACCEPTED_PATTERNS, ACCEPTED_SPECTRA = 0.86, 0.98
+"""The shares of unseen people's stretches that the limit accepts."""
 SHRINKAGE = 0.1
 
 
@@ -30,20 +31,28 @@ def fit_norms(recordings: Sequence[Recorded], features: Sequence[Floats], electr
             people.append(recorded.entry.person)
     stretches = distinct(np.stack([plain, changed], axis=1).astype(float))
 
-    distances = []
+    patterns, spectra = [], []
     for seen, unseen in GroupKFold(min(10, len(set(people)))).split(stretches, groups=people):
-        centre, whitening = _whiten(stretches[seen])
-        distances.append(whitened_distance(stretches[unseen] - centre, whitening).ravel())
-    limit = float(np.quantile(np.concatenate(distances), ACCEPTED))
+        centre, whitening, spectrum = _whiten(stretches[seen], len(electrodes))
+        patterns.append(pattern_distance(stretches[unseen] - centre, whitening))
+        spectra.append(spectrum_distance(stretches[unseen] - centre, spectrum))
+    limit = float(np.quantile(np.concatenate(patterns), ACCEPTED_PATTERNS))
+    centre, whitening, spectrum = _whiten(stretches, len(electrodes))
+    spectrum *= limit / float(np.quantile(np.concatenate(spectra), ACCEPTED_SPECTRA))
 
     means = [own.mean(axis=0) for r, own in zip(recordings, features, strict=True) if not r.entry.depressed]
     healthy = band_powers(np.array(means, float))
-    return Norms(*_whiten(stretches), limit, healthy.mean(axis=0), healthy.std(axis=0, ddof=1).clip(0.1))
+    return Norms(centre, whitening, spectrum, limit, healthy.mean(axis=0), healthy.std(axis=0, ddof=1).clip(0.1))
 
 
-def _whiten(stretches: Floats) -> tuple[Floats, Floats]:
+def _whiten(stretches: Floats, electrodes: int) -> tuple[Floats, Floats, Floats]:
     rows = stretches.reshape(-1, stretches.shape[2])
+    head_mean = np.zeros((rows.shape[1], len(BANDS_HZ)))
+    head_mean[: electrodes * len(BANDS_HZ)] = np.tile(np.eye(len(BANDS_HZ)), (electrodes, 1)) / electrodes
+    return rows.mean(axis=0), _whitening(rows).astype(np.float32), head_mean @ _whitening(rows @ head_mean)
+
+
+def _whitening(rows: Floats) -> Floats:
     spread = rows.std(axis=0) + 1e-6
     values, vectors = np.linalg.eigh(np.cov(rows / spread, rowvar=False))
-    whitening = vectors / np.sqrt((1 - SHRINKAGE) * values.clip(0) + SHRINKAGE) @ vectors.T / spread[:, None]
-    return rows.mean(axis=0), whitening.astype(np.float32)
+    return np.asarray(vectors / np.sqrt((1 - SHRINKAGE) * values.clip(0) + SHRINKAGE) @ vectors.T / spread[:, None])
