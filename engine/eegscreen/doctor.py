@@ -95,12 +95,7 @@ class Doctor:
         return "ok", f"Node {config.node}, with HTTP on {config.http}."
 
     def liblsl(self) -> Found:
-        try:
-            self._scope  # noqa: B018 (this loads the library)
-        except NotImplementedError:
-            raise EegscreenError(
-                "This liblsl is too old to be kept to a scope. Install 1.17.7 or later, and set PYLSL_LIB to its path."
-            ) from None
+        self._scope  # noqa: B018 (this loads the library)
         import pylsl
 
         return "ok", "Version {}.{}.".format(*divmod(pylsl.library_version(), 100))

@@ -94,7 +94,7 @@ def record(start: Start, screening: Screening, path: SignalPath, model: Model, c
         "settings": {
             "version": __version__,
             "backend": model.backend.name,
-            "signal": path.settings.model_dump(),
+            "signal": path.settings.model_dump(exclude={"band_pass"}),
             "condition": path.gate.condition.model_dump() if path.gate else None,
             "unit_correction": path.unit.factor,
             "negative_below": screening.rule.negative_below,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from eegscreen import __version__
-from eegscreen.cli import doctor, files, journal, live, remote, report, schema
+from eegscreen.cli import bench, doctor, files, journal, live, remote, report, schema
 from eegscreen.errors import EegscreenError
 
 _EXTRAS = {
@@ -27,11 +27,10 @@ def build_app() -> typer.Typer:
     ) -> None:
         """Real-time EEG depression screening. A research aid, never a diagnosis."""
 
-    for commands in (live.app, files.app, remote.app, *(p.load() for p in entry_points(group="eegscreen.commands"))):
-        app.add_typer(commands)
-    app.add_typer(report.app)
-    app.add_typer(doctor.app)
-    app.add_typer(schema.app)
+    for module in (live, files, remote, report, doctor, bench, schema):
+        app.add_typer(module.app)
+    for plugin in entry_points(group="eegscreen.commands"):
+        app.add_typer(plugin.load())
     app.add_typer(journal.app, name="journal")
     return app
 

@@ -15,9 +15,9 @@ def demo(
     http: options.HttpAddress = None,
 ) -> None:
     """Run the whole system on two simulated headsets, on this machine only."""
-    from eegscreen.sources.lsl.scope import set_scope
+    from eegscreen.sources.lsl.scope import private_scope
 
-    scope = set_scope(overrule_file=True)
+    scope = private_scope()
     from eegscreen.demo.demo import run_demo
     from eegscreen.process import run_until_signal
 

@@ -4,13 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from eegscreen.dsp.settings import SignalSettings
+from eegscreen.dsp.settings import Sections, SignalSettings
 from eegscreen.stream import Bools, Floats
 from eegscreen.window import RATE_HZ
 
 MAINS_HZ = (50, 60)
-_MAINS_STOP_HZ = 49
-_STOP_DB = 70
 # A Kaiser-windowed sinc that passes 45 Hz and is 80 dB down from 83 Hz, the lowest frequency that would fold
 # into the band. It is one curve in time, so every input rate gets the same response and the same delay.
 _KERNEL_HALF_SECONDS = 0.068
@@ -22,7 +20,7 @@ class Filter:
 
     def __init__(self, hop: int, scales: Floats, settings: SignalSettings) -> None:
         self._history, self._resampler = _resampler(hop)
-        self._band_pass = _band_pass(settings.highpass_hz, settings.lowpass_hz)
+        self._band_pass = _band_pass(settings.band_pass)
         self._scales = scales.astype(np.float32)
         self._level = np.zeros(len(scales))
         self._fresh: Bools | None = np.ones(len(scales), bool)
@@ -77,25 +75,18 @@ def _resampler(hop: int) -> tuple[int, list[tuple[slice, slice, Floats]]]:
 
 
 @lru_cache(maxsize=8)
-def _band_pass(highpass_hz: float, lowpass_hz: float) -> Floats:
-    """The matrix from (hop, state) to (filtered hop, mains, next state), read off `sosfilt`'s impulse responses.
-
-    The low-pass is elliptic and stops from 49 Hz, which removes both mains frequencies without a notch.
-    """
-    from scipy import signal
-
-    order, edge = signal.ellipord(lowpass_hz, _MAINS_STOP_HZ, 0.1, _STOP_DB, fs=RATE_HZ)
-    sections = np.vstack(
-        [
-            signal.butter(2, highpass_hz, "highpass", fs=RATE_HZ, output="sos"),
-            signal.ellip(order, 0.1, _STOP_DB, edge, fs=RATE_HZ, output="sos"),
-        ]
-    )
+def _band_pass(sections: Sections) -> Floats:
+    """The matrix from (hop, state) to (filtered hop, mains, next state), read off the impulse responses."""
     impulses = np.eye(RATE_HZ + 2 * len(sections))
-    hop, state = impulses[:RATE_HZ], impulses[RATE_HZ:].reshape(len(sections), 2, -1)
-    filtered, next_state = signal.sosfilt(sections, hop, axis=0, zi=state)
+    hop, filtered = impulses[:RATE_HZ], impulses[:RATE_HZ].copy()
+    state = impulses[RATE_HZ:].reshape(len(sections), 2, -1).copy()
+    for (b0, b1, b2, _, a1, a2), delays in zip(sections, state, strict=True):
+        for sample in filtered:  # transposed direct form II, in place
+            output = b0 * sample + delays[0]
+            delays[:] = b1 * sample - a1 * output + delays[1], b2 * sample - a2 * output
+            sample[:] = output
     phases = 2 * np.pi * np.outer(MAINS_HZ, np.arange(RATE_HZ)) / RATE_HZ
     taper = np.hanning(RATE_HZ)
     mains = np.vstack([np.cos(phases), np.sin(phases)]) * taper * np.sqrt(2) / taper.sum()
-    matrix = np.vstack([filtered, mains @ hop, next_state.reshape(-1, len(impulses))])
+    matrix = np.vstack([filtered, mains @ hop, state.reshape(-1, len(impulses))])
     return np.where(np.abs(matrix) < 1e-12, 0, matrix).astype(np.float32)  # subnormal numbers are slow

@@ -1,16 +1,33 @@
 """The signal settings that a bundle fixes, so that serving cannot differ from training."""
 
+from functools import cache
+
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from eegscreen.channels.positions import TEN_TWENTY, cap_positions
+from eegscreen.window import RATE_HZ
+
+Sections = tuple[tuple[float, float, float, float, float, float], ...]
+"""Second-order sections at `RATE_HZ`, in SciPy's layout."""
+
+
+@cache
+def design_band_pass() -> Sections:
+    """From 0.5 to 45 Hz. The elliptic low-pass is 70 dB down from 49 Hz, which removes both mains without a notch."""
+    from scipy import signal
+
+    order, edge = signal.ellipord(45, 49, 0.1, 70, fs=RATE_HZ)
+    highpass = signal.butter(2, 0.5, "highpass", fs=RATE_HZ, output="sos")
+    lowpass = signal.ellip(order, 0.1, 70, edge, fs=RATE_HZ, output="sos")
+    return tuple(map(tuple, highpass.tolist() + lowpass.tolist()))
 
 
 class SignalSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     electrodes: tuple[str, ...] = Field(TEN_TWENTY, min_length=3, max_length=128)
-    highpass_hz: float = Field(0.5, ge=0.1, le=4)
-    lowpass_hz: float = Field(45, ge=30, le=45)
+    band_pass: Sections = Field(default_factory=design_band_pass, min_length=1, max_length=32)
+    """Stored as designed, so that serving needs no SciPy and cannot drift with it."""
     max_interpolation_error: float = Field(0.4, gt=0)
     """The coverage floor: the expected RMS error of interpolation, as a share of the signal."""
     blink_uv: float = Field(60, gt=0)

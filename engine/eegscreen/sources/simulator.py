@@ -21,6 +21,13 @@ def simulate(
     rate_hz: float = 256,
     electrodes: tuple[str, ...] = TEN_TWENTY,
 ) -> Floats:
+    """At sites of the 10-5 system."""
+    return simulate_at(site_positions(electrodes), seconds, seed, depression_like=depression_like, rate_hz=rate_hz)
+
+
+def simulate_at(
+    sites: Floats, seconds: float, seed: int, *, depression_like: bool = False, rate_hz: float = 256
+) -> Floats:
     """One person with eyes closed, as float32 (samples, electrodes) in microvolts. The end joins the start.
 
     Patches of cortex give a 1/f background and theta, alpha and beta rhythms, which spread over the scalp. Blinks,
@@ -29,7 +36,7 @@ def simulate(
     """
     random = np.random.default_rng(seed)
     samples = round(seconds * rate_hz)
-    sites, patches = site_positions(electrodes), _patches()
+    patches = _patches()
     alpha_hz, (background, theta, alpha, beta) = random.normal(10, 0.4), random.lognormal(0, 0.12, 4)
     if depression_like:
         theta, alpha, beta = 2.2 * theta, 0.55 * alpha, 2.4 * beta

@@ -33,20 +33,32 @@ class Scope:
         return reach + (f" (with liblsl's settings from {self.users_file})" if self.users_file else "")
 
 
-def set_scope(lan: bool = False, peers: tuple[str, ...] = (), *, overrule_file: bool = False) -> Scope:
+def set_scope(lan: bool = False, peers: tuple[str, ...] = ()) -> Scope:
     """Call this before any other use of LSL: liblsl reads its settings once in a process."""
+    places = (os.environ.get("LSLAPICFG", ""), "lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg")
+    files = (Path(os.path.expanduser(place)) for place in places if place)  # noqa: PTH111
+    scope = Scope(lan, peers, next((file for file in files if os.access(file, os.R_OK)), None))
+    _configure(scope, "default")
+    return scope
+
+
+def private_scope(session: str = "default") -> Scope:
+    """This machine only, whatever the user's file says. Outlets in one session are invisible to every other."""
+    _configure(scope := Scope(), session)
+    return scope
+
+
+def _configure(scope: Scope, session: str) -> None:
     try:
         import pylsl
-    except (RuntimeError, OSError):
+
+        if not scope.users_file:
+            # liblsl 1.17 misses loopback's broadcast.
+            peers = scope.peers if pylsl.library_version() >= 118 else (*scope.peers, "127.0.0.1")
+            lab = f"[lab]\nSessionID = {session}\n" + (f"KnownPeers = {{{', '.join(peers)}}}\n{_SOON}" if peers else "")
+            pylsl.set_config_content((_LAN if scope.lan else _MACHINE) + _QUIET + lab)
+    except (RuntimeError, OSError):  # NotImplementedError, from an old liblsl, is one of these
         raise EegscreenError(
-            "liblsl cannot be loaded. pylsl does not bring it for this platform: install liblsl 1.17.7 or later, "
+            "liblsl is missing or too old. pylsl does not bring it for every platform: install liblsl 1.17.7 or later, "
             "and set PYLSL_LIB to the library's path."
         ) from None
-    places = (os.environ.get("LSLAPICFG", ""), "lsl_api.cfg", "~/lsl_api/lsl_api.cfg", "/etc/lsl_api/lsl_api.cfg")
-    files = (Path(os.path.expanduser(place)) for place in places if place and not overrule_file)  # noqa: PTH111
-    users_file = next((file for file in files if os.access(file, os.R_OK)), None)
-    if not users_file:
-        asked = peers if pylsl.library_version() >= 118 else (*peers, "127.0.0.1")  # 1.17 misses loopback's broadcast
-        known = f"{_SOON}[lab]\nKnownPeers = {{{', '.join(asked)}}}\n" if asked else ""
-        pylsl.set_config_content((_LAN if lan else _MACHINE) + _QUIET + known)
-    return Scope(lan, peers, users_file)

@@ -1,0 +1,1 @@
+"""Measure how many headsets a machine can hold."""
