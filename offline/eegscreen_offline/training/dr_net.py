@@ -36,8 +36,8 @@ class Settings(Architecture):
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     dropout: float = 0.5
-    feature_dropout: float = 0.2
-    label_smoothing: float = 0.05
+    feature_dropout: float = 0.5
+    label_smoothing: float = 0.1
     nuisance: float = 1.0
 
 

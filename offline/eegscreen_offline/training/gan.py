@@ -89,7 +89,8 @@ def synthesise(data: TrainingSet, count: int, steps: int, tick: Callable[[], Non
         game = softplus(-called_real).mean() + softplus(discriminator(fake.detach().lerp(fake, -_REVERSAL))).mean()
         # Matching each feature's mean and spread keeps so short a game from collapsing (Salimans et al. 2016).
         spreads = (fake.var(dim=1) + 1e-6).sqrt()
-        return game + fake.mean(dim=1).square().mean() + (spreads - real.std(dim=1)).square().mean()
+        matching: Tensor = fake.mean(dim=1).square().mean() + (spreads - real.std(dim=1)).square().mean()
+        return game + matching
 
     optimise(nn.ModuleList([generator, discriminator]), loss, steps, tick, rate=5e-3)
     windows = torch.cat([generator(len(part)) for part in torch.arange(count).split(32)], dim=1)
