@@ -60,7 +60,7 @@ def other_sites(data, model, prepare=lambda recording: recording):
 
 
 def unseen_mumtaz(data, model, method):
-    """For each model: its rule, its unseen people, and the same people through another amplifier."""
+    """For each model: itself, its training recordings, its unseen people, and the same people through another amplifier."""
     study = Study(model.bundle.manifest.signal)
     cohort = study.read(data / "mumtaz")
     labels, random = cohort.only(study.serves).labels(), np.random.default_rng(0)
@@ -69,13 +69,18 @@ def unseen_mumtaz(data, model, method):
         if split % 2 == 0:
             controls = random.permutation([person for person in labels if not labels[person]])
         unseen = {*controls[split % 2 :: 2], *patients[split::4]}
-        fitted = fit(cohort.only(lambda e, unseen=unseen: e.person not in unseen), method, study.eyes, split)
+        training = cohort.only(lambda entry, unseen=unseen: entry.person not in unseen)
+        fitted = fit(training, method, study.eyes, split)
         plain = [r for r in cohort.only(study.serves).recordings if r.entry.person in unseen]
         moved = [
             cut_recording(r.entry, changed(read_recording(r.entry.path), other_amplifier), study.settings, Setup())
             for r in plain
         ]
-        yield fitted.rule, *([ScoredRecording.of(fitted, r) for r in group] for group in (plain, moved))
+        yield (
+            fitted,
+            training.only(study.serves).recordings,
+            *([ScoredRecording.of(fitted, r) for r in group] for group in (plain, moved)),
+        )
 
 
 def report(rule, sites, in_disguise, splits, draws=200):
@@ -83,8 +88,8 @@ def report(rule, sites, in_disguise, splits, draws=200):
         verdicts = [recording.screen(rule).verdict for site in group.values() for recording in site]
         print(f"Other sites, defaults, {title}:", dict(Counter(v.reason or v.outcome for v in verdicts)))
     print("EEGMAT, calibrated:", calibrated(sites["eegmat"], rule, draws)["screenings"]["healthy"])
-    for index, title in ((1, "no change"), (2, "another amplifier")):
-        each = [calibrated(split[index], split[0], draws // len(splits))["screenings"] for split in splits]
+    for index, title in ((2, "no change"), (3, "another amplifier")):
+        each = [calibrated(split[index], split[0].rule, draws // len(splits))["screenings"] for split in splits]
         for group in ("depressed", "healthy"):
             shares = sum((Counter(own[group]) for own in each), Counter())
             print(
