@@ -130,7 +130,7 @@ class Network(nn.Module):
         patches = to_patches(windows)
         rebuilt = (self.vq_vae(patches.flatten(0, 1)).reshape(patches.shape), self.denoiser(patches))
         squares = torch.stack([(miss * miss).mean(dim=1) for miss in (patches - own for own in rebuilt)], dim=1)
-        return squares.unflatten(2, (-1, PATCH_SAMPLES)).mean(dim=3)
+        return torch.unflatten(squares, 2, (-1, PATCH_SAMPLES)).mean(dim=3)
 
     def joint(self, errors: Tensor) -> Tensor:
         """(windows, 1): alpha x structural + (1 - alpha) x distributional."""
