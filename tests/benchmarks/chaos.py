@@ -225,6 +225,8 @@ class Chaos:
             return len(marks(record) | ({int(code.rpartition("-")[2]) % len(MARKS)} if code else set())) > 1
 
         started, mixed = self.started | records.keys(), {name for name, record in records.items() if mixes(record)}
+        for name in sorted((started - self.received.keys()) | (mixed - {control})):
+            print("Lost or mixed:", name, file=sys.stderr)
         seconds = np.concatenate(list(self.recoveries.values()))
         return {
             "faults": len(seconds),

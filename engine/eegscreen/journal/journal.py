@@ -31,6 +31,7 @@ class Query(NamedTuple):
 
 class Undelivered(NamedTuple):
     turn: int
+    seq: int
     stream: str
     decision: str
 
@@ -98,7 +99,7 @@ class Journal:
 
     def undelivered(self, after_turn: int, limit: int) -> list[Undelivered]:
         rows = self._db.execute(
-            "SELECT turn, stream, json_extract(record, '$.decision') FROM outbox JOIN screenings USING (seq) "
+            "SELECT turn, seq, stream, json_extract(record, '$.decision') FROM outbox JOIN screenings USING (seq) "
             "JOIN records USING (seq) WHERE turn > ? ORDER BY turn LIMIT ?",
             (after_turn, limit),
         )
@@ -109,6 +110,12 @@ class Journal:
 
     def delivered(self, turns: list[int]) -> None:
         self._db.executemany("DELETE FROM outbox WHERE turn = ?", [(turn,) for turn in turns])
+
+    def requeue(self, seqs: list[int]) -> None:
+        """Put these back in the outbox, unless they have been erased."""
+        self._db.executemany(
+            "INSERT OR IGNORE INTO outbox (seq) SELECT seq FROM screenings WHERE seq = ?", [(seq,) for seq in seqs]
+        )
 
     def resend(self, screening: str) -> None:
         if self.record(screening)["decision"]["outcome"] not in ("positive", "negative", "inconclusive"):

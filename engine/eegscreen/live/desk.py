@@ -22,6 +22,7 @@ from eegscreen.stream import Chunk
 MAX_MINUTES = 30
 """On the clock, for a screening whose windows or condition never come."""
 _NOTE_SECONDS = 10
+_NO_CONTACT = ("coverage", "flat", "unknown_unit")
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +63,7 @@ class Desk:
         assert stream.path and not stream.running
         path = stream.path
         screening = Screening(model.rule(path), len(path.channels.electrodes), full_length=start.reference)
+        screening.worn = stream.window is not None and stream.window.rejected not in _NO_CONTACT
         recorder = RawRecorder(self._keeper.folder, start.id, path) if self._record_raw else None
         stream.running, stream.scoring = Running(start, screening, path, model, recorder), True
         return stream.running

@@ -100,10 +100,10 @@ class Connection(aiomqtt.Client):
         sent = self._client.publish(topic, payload, qos=1)
         if sent.rc:
             raise aiomqtt.MqttCodeError(sent.rc)
-        self._answers[sent.mid] = answer = self._loop.create_future()
+        answer: asyncio.Future[ReasonCode] = self._loop.create_future()
+        self._answers[sent.mid] = answer
         try:
-            await self._wait_for(answer, None)
-            return answer.result()
+            return await self._wait_for(answer, None)
         finally:
             del self._answers[sent.mid]
 

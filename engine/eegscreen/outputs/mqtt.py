@@ -105,6 +105,7 @@ class MqttOutput:
         if problem != self.problem:
             log.warning("%s Decisions wait in the journal.", problem)
         self.problem = problem
+        self._outbox.doubt()
         self._metrics.errors.labels("mqtt").inc()
 
     async def _serve(self, connection: Connection, handle: Callable[[bytes, bool], Awaitable[Reply]]) -> None:

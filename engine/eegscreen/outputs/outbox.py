@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import time
+from collections import deque
 from contextlib import suppress
 from functools import partial
 
@@ -14,6 +15,7 @@ from eegscreen.outputs.broker import Connection
 
 _PAGE = 50
 _RETRY_SECONDS = 1
+_DOUBT_SECONDS = 30  # to notice a dead broker, and the seconds before that which it had not saved
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,13 @@ class Outbox:
     def __init__(self, keeper: Keeper, prefix: str) -> None:
         self._keeper, self._prefix = keeper, prefix
         self._refusal: str | None = None
+        self._lately: deque[tuple[float, int]] = deque(maxlen=10_000)
+
+    def doubt(self) -> None:
+        """The connection broke. A broker can die between taking a decision and passing it on, so send those again."""
+        if seqs := [seq for at, seq in self._lately if time.monotonic() - at < _DOUBT_SECONDS]:
+            self._keeper.write(partial(Journal.requeue, seqs=seqs))
+        self._lately.clear()
 
     async def run(self, connection: Connection, closing: asyncio.Event) -> None:
         """New decisions go at once. Refused ones are tried again a page at a time, so that none blocks the rest."""
@@ -55,10 +64,11 @@ class Outbox:
         page = await self._keeper.ask(partial(Journal.undelivered, after_turn=after, limit=_PAGE))
         page, taken = [waiting for waiting in page if waiting.turn <= until], []
         try:
-            for turn, stream, decision in page:
+            for turn, seq, stream, decision in page:
                 answer = await connection.deliver(f"{self._prefix}streams/{stream}/decision", decision)
                 if not answer.value:
                     taken.append(turn)
+                    self._lately.append((time.monotonic(), seq))
                 elif str(answer) != self._refusal:
                     self._refusal = str(answer)
                     log.warning("The broker did not take a decision (%s). It is kept, and tried again.", answer)

@@ -28,12 +28,14 @@ class Screening:
         """The number of windows for each electrode and reason."""
         self.interpolated: Counter[str] = Counter()
         self._electrodes, self._full_length = electrodes, full_length
+        self.worn = False
+        """Whether the cap was on at the start, so that losing it counts even before a first clean window."""
         self._start: float | None = None
         self._latest = self._lost_seconds = 0.0
 
     def start_after(self, seconds: float) -> None:
         """Start this far into the stream: a window that reaches back before that is not this person's."""
-        self._start = seconds
+        self._start = self._latest = seconds
 
     def add(self, window: Window, scores: Scores | None) -> Verdict | None:
         """Returns the verdict if this window brought it."""
@@ -86,7 +88,9 @@ class Screening:
 
         A loss stays in the windows for some hops after it has passed. Before a first clean window, wait.
         """
-        if self.evidence.windows and (2 * len(window.bad) > self._electrodes or window.rejected == "flat"):
+        if (self.worn or self.evidence.windows) and (
+            2 * len(window.bad) > self._electrodes or window.rejected == "flat"
+        ):
             self._lost_seconds += window.seconds - self._latest
         elif window.rejected not in ("movement", "muscle"):
             self._lost_seconds = 0

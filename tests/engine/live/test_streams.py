@@ -49,12 +49,13 @@ class Bench:
         self.streams.opened(stream, self.model.path(description(name), Setup()))
         return stream
 
-    def send(self, stream, seconds, wearer=0, age=0, skip=0):
+    def send(self, stream, seconds, wearer=0, age=0, skip=0, gain=1):
         self.sent[stream.id] += skip
         for _ in range(seconds):
             indices = self.sent[stream.id] * RATE_HZ + np.arange(RATE_HZ)
             self.sent[stream.id] += 1
-            for hop in stream.path.hopper.push(Chunk(person(wearer).take(indices, 0, mode="wrap"), indices / RATE_HZ)):
+            samples = gain * person(wearer).take(indices, 0, mode="wrap")
+            for hop in stream.path.hopper.push(Chunk(samples, indices / RATE_HZ)):
                 self.streams.worker.submit(stream, stream.path, hop, time.monotonic() - age)
 
     def settle(self, store=True):
@@ -105,6 +106,18 @@ def test_signal_from_before_a_start_is_not_used_however_late_it_is_scored(bench)
     bench.settle()
     assert marks(record := bench.record(stream)) == {2}
     assert len(bench.windows) == len(record["timeline"])
+
+
+@pytest.mark.parametrize("worn", [True, False])
+def test_a_cap_that_comes_off_right_at_the_start_ends_it_and_one_not_yet_on_is_waited_for(bench, worn):
+    bench = bench(manual=True)
+    bench.send(stream := bench.open("a"), 30, gain=int(worn))
+    bench.settle()
+    assert bench.command("start", "r")["ok"]
+    bench.send(stream, 20, gain=0)
+    bench.send(stream, 80, wearer=1)
+    bench.settle()
+    assert (stream.decision["reason"] == "interrupted", marks(bench.record(stream))) == (worn, set() if worn else {1})
 
 
 @pytest.mark.parametrize(("gap", "interrupted"), [(8, False), (11, True), (-3600, False)])

@@ -41,8 +41,8 @@ class Publisher:
             self.call(self.keeper.write, partial(Journal.end, record=record, deliver=True))
         return [record["decision"]["id"] for record in records]
 
-    def value(self, name):
-        return self.metrics.registry.get_sample_value(f"eegscreen_{name}")
+    def value(self, name, **labels):
+        return self.metrics.registry.get_sample_value(f"eegscreen_{name}", labels)
 
 
 @contextmanager
@@ -68,6 +68,18 @@ def test_a_backlog_of_many_pages_waits_for_a_subscriber_and_then_arrives_once(tm
             ids += publisher.decide(1)
             subscriber.wait("decision", id=ids[-1])
     assert sorted(decision["id"] for decision in subscriber.of("decision")) == sorted(ids)
+
+
+def test_a_decision_that_the_broker_took_and_died_with_is_sent_again(tmp_path, broker):
+    with Subscriber(broker.port):
+        pass  # its session stays, and only in the broker's memory
+    with publishing(tmp_path, broker) as publisher:
+        [name] = publisher.decide(1)
+        until(lambda: publisher.value("stage_seconds_count", stage="journal") == 2)  # stored, and struck off
+        broker.kill()
+        broker.start()
+        with Subscriber(broker.port) as subscriber:
+            subscriber.wait("decision", id=name)
 
 
 def test_a_locked_journal_holds_decisions_back(tmp_path, broker, subscriber):
