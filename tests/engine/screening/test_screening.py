@@ -1,17 +1,18 @@
 """Properties of the state machine, over seeded runs of every kind of window."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from eegscreen.screening.norms import Norms, distinct_count
 from eegscreen.screening.rule import MAX_CLEAN_SECONDS, MAX_SECONDS, MIN_CLEAN_SECONDS, Rule
 from eegscreen.screening.screening import MAX_SILENCE_SECONDS, Screening
 from eegscreen.window import WINDOW_HOPS, Scores, Window
 
-SITES, SIZE = ("F3", "F4", "Pz"), distinct_count(3)
-NORMS = Norms(np.zeros(SIZE), np.eye(SIZE), 1, np.zeros((3, 5)), np.ones((3, 5)))
+SITES = ("F3", "F4", "Pz")
+NORMS = SimpleNamespace(limit=1, distance=lambda features: float(features.mean()))
 RULE = Rule(
     np.ones(1), offset=0, interval_factor=7, negative_below=0.35, positive_above=0.65, healthy_spread=1, norms=NORMS
 )
