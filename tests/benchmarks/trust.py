@@ -60,7 +60,7 @@ def other_sites(data, model, prepare=lambda recording: recording):
 
 
 def unseen_mumtaz(data, model, method):
-    """For each model: itself, its training recordings, its unseen people, and the same people through another amplifier."""
+    """Each model, its training recordings, its unseen people, and those people through another amplifier."""
     study = Study(model.bundle.manifest.signal)
     cohort = study.read(data / "mumtaz")
     labels, random = cohort.only(study.serves).labels(), np.random.default_rng(0)

@@ -1,10 +1,8 @@
 """S-NDD: scalar-level normative deviation-guided diagnosis (Jiang et al., arXiv:2610.37338)."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
 from eegscreen.models import f_ndd
@@ -25,14 +23,18 @@ class Architecture:
     codes: int = 512
     code_width: int = 8
     code_slots: int = 4
-    bands: Annotated[int, Field(le=11)] = 8
+    bands: int = 8
     """Of `BAND_HZ` each, from 1 Hz up. The signal path passes no more than 11."""
     spatial_filters: int = 48
     width: int = 64
-    alpha: Annotated[float, Field(le=1)] = 0.7
+    alpha: float = 0.7
     """The structural score's share of the joint score."""
     structural: bool = True
     distributional: bool = True
+
+    def __post_init__(self) -> None:
+        if self.bands > 11 or self.alpha > 1:
+            raise ValueError("bands must be 11 or less, and alpha 1 or less")
 
 
 def to_patches(windows: Tensor) -> Tensor:
