@@ -10,7 +10,7 @@ from eegscreen.config import Config
 from eegscreen.journal.database import FILE_NAME
 from eegscreen.journal.journal import Journal
 from eegscreen.journal.keeper import Keeper
-from eegscreen.outputs.broker import Broker
+from eegscreen.outputs.broker import Broker, Connection
 from eegscreen.outputs.metrics import Metrics
 from eegscreen.outputs.mqtt import MAX_QUEUED_WINDOWS, MqttOutput
 from support.processes import until
@@ -80,6 +80,17 @@ def test_a_decision_that_the_broker_took_and_died_with_is_sent_again(tmp_path, b
         broker.start()
         with Subscriber(broker.port) as subscriber:
             subscriber.wait("decision", id=name)
+
+
+def test_a_connection_that_breaks_just_after_a_publish_leaves_no_watcher_on_its_descriptor(broker, caplog):
+    async def broken():
+        connection = await Connection(Broker.of(Config.checked(mqtt=broker.url)), "client").__aenter__()
+        connection._client.publish("topic")
+        connection._client._sock_close()
+        await asyncio.sleep(0)
+
+    asyncio.run(broken())
+    assert not caplog.text
 
 
 def test_a_locked_journal_holds_decisions_back(tmp_path, broker, subscriber):
