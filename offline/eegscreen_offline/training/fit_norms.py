@@ -16,6 +16,7 @@ from eegscreen_offline.windows import Recorded
 
 ACCEPTED_PATTERNS, ACCEPTED_SPECTRA = 0.86, 0.98
 """The shares of unseen people's stretches that the limit accepts."""
+SPECTRUM_MARGIN = 1.2  # so far out, the quantile rests on one or two people
 SHRINKAGE = 0.1
 
 
@@ -38,7 +39,7 @@ def fit_norms(recordings: Sequence[Recorded], features: Sequence[Floats], electr
         spectra.append(spectrum_distance(stretches[unseen] - centre, spectrum))
     limit = float(np.quantile(np.concatenate(patterns), ACCEPTED_PATTERNS))
     centre, whitening, spectrum = _whiten(stretches, len(electrodes))
-    spectrum *= limit / float(np.quantile(np.concatenate(spectra), ACCEPTED_SPECTRA))
+    spectrum *= limit / SPECTRUM_MARGIN / float(np.quantile(np.concatenate(spectra), ACCEPTED_SPECTRA))
 
     means = [own.mean(axis=0) for r, own in zip(recordings, features, strict=True) if not r.entry.depressed]
     healthy = band_powers(np.array(means, float))
