@@ -4,12 +4,15 @@ import asyncio
 import logging
 import socket
 import time
+import uuid
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from hashlib import sha256
 from types import TracebackType
-from typing import Self
+from typing import Literal, Self
 
+import orjson
 from aiohttp import web
 
 from eegscreen import __version__, systemd
@@ -19,7 +22,7 @@ from eegscreen.journal.keeper import Keeper
 from eegscreen.live.commands import Commands
 from eegscreen.live.guided_calibration import GuidedCalibration, own_profile
 from eegscreen.live.streams import Output, Streams
-from eegscreen.messages import SCHEMA, Status
+from eegscreen.messages import SCHEMA, Decision, Status
 from eegscreen.model import Model
 from eegscreen.outputs.broker import Broker
 from eegscreen.outputs.http import application
@@ -47,6 +50,7 @@ class Engine:
             model = replace(model, site=read_site(own, model.bundle))
         self._model, self._running = model, False
         self._tasks: list[asyncio.Task[None]] = []
+        self._readers: list[asyncio.Queue[Decision | None]] = []
         self.mqtt: MqttOutput | None = None
         self.status = Status(
             schema=SCHEMA,
@@ -105,6 +109,31 @@ class Engine:
         self._running = False
         systemd.notify("STOPPING=1")
         await self._stack.aclose()
+        for queue in self._readers:
+            queue.put_nowait(None)
+
+    def decisions(self) -> AsyncIterator[Decision]:
+        """Each decision from now on, once it is in the journal. It ends when the engine stops."""
+        queue: asyncio.Queue[Decision | None] = asyncio.Queue()
+        self.streams.desk.listeners.append(queue.put_nowait)
+        self._readers.append(queue)
+
+        async def read() -> AsyncIterator[Decision]:
+            try:
+                while decision := await queue.get():
+                    yield decision
+            finally:
+                self.streams.desk.listeners.remove(queue.put_nowait)
+                self._readers.remove(queue)
+
+        return read()
+
+    async def command(self, action: Literal["start", "stop", "cancel"], **fields: str | bool) -> str:
+        """Takes the fields of a command, and returns the screening's id."""
+        payload = orjson.dumps({"request_id": str(uuid.uuid4()), "action": action, **fields})
+        if not (reply := await self.commands.handle(payload, "python"))["screening"]:
+            raise EegscreenError(reply["error"])
+        return str(reply["screening"])
 
     async def failure(self) -> None:
         """Raises what killed a part of the engine, if that ever happens."""

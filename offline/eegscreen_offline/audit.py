@@ -43,7 +43,9 @@ def audit(cohort: CohortWindows) -> Audit:
         for name, known in facts.items()
     }
     dates = facts["recording date"]
-    period = [day for person, day in dates.items() if labels[person]] if predictors["recording date"] is not None else []
+    period = (
+        [day for person, day in dates.items() if labels[person]] if predictors["recording date"] is not None else []
+    )
     controls = [p for p, day in dates.items() if period and not labels[p] and min(period) <= day <= max(period)]
 
     shown = [f"{name} {accuracy:.0%}" for name, accuracy in predictors.items() if accuracy is not None]

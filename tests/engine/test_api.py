@@ -1,4 +1,6 @@
+import asyncio
 import json
+import uuid
 
 import mne
 import numpy as np
@@ -9,7 +11,9 @@ from hypothesis import strategies as st
 import eegscreen
 from eegscreen.channels.positions import TEN_TWENTY
 from eegscreen.sources.simulator import simulate
+from support.headsets import headset
 from support.processes import eegscreen as command
+from support.processes import until
 
 SAMPLES = simulate(40, seed=5)
 
@@ -64,3 +68,21 @@ def test_a_feed_may_reuse_its_buffer(model):
 def test_bad_samples_are_explained(arguments, cause, model):
     with pytest.raises(eegscreen.EegscreenError, match=cause):
         eegscreen.Feed(TEN_TWENTY, 256, model).push(*arguments)
+
+
+def test_an_embedded_engine_takes_commands_and_yields_its_last_decision(tmp_path):
+    name = uuid.uuid4().hex
+    config = eegscreen.Config(state_dir=tmp_path, http="127.0.0.1:0", manual=True, streams=[{"name": name}])
+
+    async def embed():
+        async with eegscreen.Engine(config) as engine:
+            decisions, live = engine.decisions(), engine.streams.roster.streams
+            with pytest.raises(eegscreen.EegscreenError, match="no such stream"):
+                await engine.command("start", stream="nobody")
+            await asyncio.to_thread(until, lambda: any(stream.window for stream in list(live.values())))
+            started = await engine.command("start", stream=name, participant="P1")
+        return started, [decision async for decision in decisions]
+
+    with headset(name, speed=4):
+        started, [decision] = asyncio.run(embed())
+    assert (decision["id"], decision["reason"], decision["started_by"]) == (started, "interrupted", "python")

@@ -26,12 +26,12 @@ def eegscreen(*arguments, timeout=120, env=None):
     return done
 
 
-def until(probe, seconds=30):
+def until(probe, seconds=30, pause=0.05):
     """The first true value of `probe()`. The time is only a bound on waiting, never a measure of speed."""
     deadline = time.monotonic() + seconds
     while not (value := probe()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 

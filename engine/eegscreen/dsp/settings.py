@@ -19,7 +19,7 @@ def design_band_pass() -> Sections:
     order, edge = signal.ellipord(45, 49, 0.1, 70, fs=RATE_HZ)
     highpass = signal.butter(2, 0.5, "highpass", fs=RATE_HZ, output="sos")
     lowpass = signal.ellip(order, 0.1, 70, edge, fs=RATE_HZ, output="sos")
-    return tuple(map(tuple, highpass.tolist() + lowpass.tolist()))
+    return tuple((b0, b1, b2, a0, a1, a2) for b0, b1, b2, a0, a1, a2 in highpass.tolist() + lowpass.tolist())
 
 
 class SignalSettings(BaseModel):

@@ -51,10 +51,11 @@ class Keeper:
         except OSError as error:
             raise EegscreenError(f"Cannot use {folder}: {error.strerror}. Choose another --state-dir.") from None
 
-    def write(self, write: Write, then: Callable[[], None] | None = None) -> None:
-        """Store this as soon as the journal allows, after every earlier write. `then` is called once it is stored."""
+    def write(self, write: Write, then: Callable[[], None] | None = None, *, soon: bool = True) -> None:
+        """Store this after every earlier write, and then call `then`. Unless `soon`, it waits for the next commit."""
         self._pending.append((write, then))
-        self._wake.set()
+        if soon:
+            self._wake.set()
 
     def aside(self, work: Callable[[], None]) -> None:
         """Do other work on the state folder's disk, once, off the event loop."""

@@ -1,1 +1,1 @@
-"""The live engine's parts. Samples go one way: reader threads, then the worker thread, then the event loop."""
+"""The live engine's parts. Samples go one way: from the taps, through the worker thread, to the event loop."""

@@ -12,7 +12,8 @@ from eegscreen.journal.journal import Journal
 from eegscreen.journal.keeper import Keeper
 from eegscreen.journal.raw import RawRecorder
 from eegscreen.live.stream import LiveStream
-from eegscreen.live.worker import Step
+from eegscreen.live.tap import Step
+from eegscreen.messages import Decision
 from eegscreen.model import Model
 from eegscreen.outputs.metrics import Metrics
 from eegscreen.record import Record, Start, record
@@ -40,8 +41,6 @@ class Running:
     stored: bool = False
     """Until it is, a crash would leave no trace of it, so consumers are not told of it."""
     fed: bool = False
-    fed_until: float = math.inf
-    """The sender's timestamp of the last sample."""
     shed_hops: int = 0
     noted_at: float = -math.inf
 
@@ -57,6 +56,8 @@ class Desk:
         self, keeper: Keeper, metrics: Metrics, changed: Callable[[LiveStream], None], record_raw: bool
     ) -> None:
         self._keeper, self._metrics, self._changed, self._record_raw = keeper, metrics, changed, record_raw
+        self.listeners: list[Callable[[Decision], None]] = []
+        """Told of each decision once it is stored."""
 
     def reserve(self, stream: LiveStream, start: Start, model: Model) -> Running:
         """Take the stream for a screening. It is fed nothing until `begin`."""
@@ -90,15 +91,10 @@ class Desk:
         if not running or step.arrived < running.since:
             return 0
         screening = running.screening
-        running.shed_hops = running.shed_hops + 1 if step.shed else 0
+        running.shed_hops = running.shed_hops + step.shed if step.shed else 0
         if running.shed_hops > MAX_SILENCE_SECONDS:
             self.interrupt(step.stream, "The engine was overloaded, and lost the signal for too long.")
             return 0
-        if step.hop:
-            gap, running.fed_until = step.hop.timestamps[0] - running.fed_until, step.hop.timestamps[-1]
-            if gap > MAX_SILENCE_SECONDS:
-                self.interrupt(step.stream, f"The timestamps show a gap of over {MAX_SILENCE_SECONDS} s.")
-                return 0
         if not running.fed:  # this hop began before the screening did
             running.fed = step.hop is not None
             screening.start_after(step.seconds)
@@ -113,8 +109,8 @@ class Desk:
         elif (
             screening.evidence.windows and step.arrived - running.noted_at > _NOTE_SECONDS and not self._keeper.problem
         ):
+            self._keeper.write(running.note(), soon=running.noted_at == -math.inf)
             running.noted_at = step.arrived
-            self._keeper.write(running.note())
         return len(screening.timeline) - before
 
     def interrupt(self, stream: LiveStream, cause: str) -> None:
@@ -132,6 +128,8 @@ class Desk:
 
         def stored() -> None:
             stream.decision = None if cancelled else ended["decision"]
+            for listener in () if cancelled else self.listeners:
+                listener(ended["decision"])
             self._metrics.ended.labels(result).inc()
             log.info("Screening %s ended: %s. `eegscreen journal show` has it.", running.start.id, result)
 

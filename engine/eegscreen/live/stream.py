@@ -31,7 +31,7 @@ class Presence:
 
 @dataclass(eq=False)
 class LiveStream:
-    """Only the event loop changes these fields. The reader drives the path's hopper, and the worker the rest of it."""
+    """Only the event loop changes these fields. Only the worker drives the path."""
 
     id: str
     presence: Presence
@@ -47,8 +47,6 @@ class LiveStream:
     """The latest on this outlet, until the next screening starts."""
     windows: int = 0
     rejected_windows: int = 0
-    queued_hops: int = 0
-    """The one field that is the worker's, under its lock."""
 
     @property
     def state(self) -> State:

@@ -9,13 +9,14 @@ from typing import Protocol
 from eegscreen.config import Config
 from eegscreen.dsp.path import SignalPath
 from eegscreen.journal.keeper import Keeper
+from eegscreen.live.attach import attach
 from eegscreen.live.desk import Desk
 from eegscreen.live.markers import Markers
-from eegscreen.live.reader import read_stream
 from eegscreen.live.roster import Roster
 from eegscreen.live.selection import Selection
 from eegscreen.live.stream import LiveStream, Presence
-from eegscreen.live.worker import Step, Worker
+from eegscreen.live.tap import Step
+from eegscreen.live.worker import Worker
 from eegscreen.messages import SCHEMA, StreamState, WindowScore
 from eegscreen.model import Model
 from eegscreen.outputs.metrics import Metrics
@@ -45,7 +46,7 @@ class Streams:
         selection = Selection(config, model)
         self.roster = Roster(scope, selection, config.max_streams, self._found, self._admitted, self._removed)
         self.desk = Desk(keeper, metrics, self._changed, config.record_raw)
-        self.worker = Worker(model.backend, metrics, self._stepped)
+        self.worker = Worker(model.backend, metrics, self)
         self._markers = Markers(selection, self.roster.streams.values)
         self._screened: dict[str, None] = {}  # uids, so that a sender that froze and thawed is not screened twice
         self.threads: set[threading.Thread] = set()
@@ -92,7 +93,7 @@ class Streams:
     def _admitted(self, stream: LiveStream) -> None:
         self._changed(stream)
         arguments = (stream, self.model, self.worker, self)
-        self._start(threading.Thread(target=read_stream, args=arguments, name="reader", daemon=True))
+        self._start(threading.Thread(target=attach, args=arguments, name="attach", daemon=True))
 
     def _start(self, thread: threading.Thread) -> None:
         self.threads = {thread, *filter(threading.Thread.is_alive, self.threads)}
@@ -111,7 +112,7 @@ class Streams:
             for output in self._outputs:
                 output.state(stream.message())
 
-    def _stepped(self, step: Step) -> None:
+    def stepped(self, step: Step) -> None:
         stream, began = step.stream, time.monotonic()
         if stream.presence.gone.is_set() or stream.state == "refused":
             return
@@ -133,7 +134,7 @@ class Streams:
             window.samples, stream.window = None, window
             stream.windows += 1
             stream.rejected_windows += window.rejected is not None
-            self._metrics.windows.labels(window.rejected or "clean").inc()
+            self._metrics.windows(window.rejected or "clean").inc()
             changed |= not before or (before.bad, before.rejected) != (window.bad, window.rejected)
         if changed:
             self._changed(stream)

@@ -1,105 +1,133 @@
-"""The thread that turns hops into scored windows, in one batch across all the streams that have one ready."""
+"""The thread that takes hops as they fall due, and scores their windows in one batch across streams."""
 
 import asyncio
+import heapq
 import logging
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
-from queue import SimpleQueue
-from typing import Any
+from queue import Empty, SimpleQueue
+from typing import Any, Protocol
+
+from pylsl.util import LostError
 
 from eegscreen.backends.graph import Backend
 from eegscreen.dsp.path import SignalPath
 from eegscreen.live.stream import LiveStream
+from eegscreen.live.tap import Step, Tap
 from eegscreen.outputs.metrics import Metrics
-from eegscreen.scoring import Scored, score_batch
-from eegscreen.stream import Chunk
+from eegscreen.scoring import score_batch
 
-MAX_BACKLOG_BYTES = 96_000_000
-MAX_QUEUED_HOPS = 128
-"""Of one stream, so that a sender that floods loses its own signal and nobody else's."""
-MAX_WAIT_SECONDS = 8
-_MAX_BATCH = 32
+_BATCH = 16
+# Waking costs more than a window does, since the caches are cold. So the more streams, the longer between rounds.
+_REST_PER_STREAM, _LONGEST_REST = 0.00025, 0.05
 
+Event = Step | Callable[[], None]
 log = logging.getLogger(__name__)
 
 
-@dataclass(slots=True)
-class Step:
-    """One hop of one stream, and what came of it."""
+class Listener(Protocol):
+    """Called on the event loop, in the order in which things happened."""
 
-    stream: LiveStream
-    path: SignalPath
-    hop: Chunk | None
-    """None for a break in the signal."""
-    arrived: float
-    shed: bool = False
-    failed: bool = False
-    seconds: float = 0
-    windows: list[Scored] = field(default_factory=list)
+    def opened(self, stream: LiveStream, path: SignalPath) -> None: ...
+    def stepped(self, step: Step) -> None: ...
+    def refused(self, stream: LiveStream, why: str) -> None: ...
+    def stalled(self, stream: LiveStream, too_long: bool) -> None: ...
+    def lost(self, stream: LiveStream) -> None: ...
 
 
 class Worker:
-    """Under overload it sheds hops. Each leaves a break that no window spans, and is counted."""
+    """When it falls behind, signal waits in the inlets, whose buffers are bounded, until the taps shed it."""
 
-    def __init__(self, backend: Backend, metrics: Metrics, deliver: Callable[[Step], None]) -> None:
-        self._backend, self._metrics, self._deliver = backend, metrics, deliver
+    def __init__(self, backend: Backend, metrics: Metrics, listener: Listener) -> None:
+        self._backend, self._metrics, self._listener = backend, metrics, listener
         self._loop = asyncio.get_running_loop()
-        self._queue: SimpleQueue[Step | Callable[[], None] | None] = SimpleQueue()
-        self._backlog, self._counting = 0, threading.Lock()
-        self._in_flight = threading.Semaphore(8)  # rounds that the loop has yet to take
+        self._inbox: SimpleQueue[Tap | Callable[[], None] | None] = SimpleQueue()
+        self._taps: list[tuple[float, int, Tap]] = []  # a heap, by when each is due
+        self._events: list[Event] = []
+        self._in_flight = threading.Semaphore(8)  # batches that the loop has yet to take
+        self._closer = ThreadPoolExecutor(1, "closer")
         self.thread = threading.Thread(target=self._run, name="worker", daemon=True)
 
-    def submit(self, stream: LiveStream, path: SignalPath, hop: Chunk | None, arrived: float) -> None:
-        size = hop.samples.nbytes if hop else 0
-        with self._counting:
-            fits = self._backlog + size <= MAX_BACKLOG_BYTES and stream.queued_hops < MAX_QUEUED_HOPS
-            self._backlog += size * fits
-            stream.queued_hops += 1
-        self._queue.put(Step(stream, path, hop if fits else None, arrived, shed=not fits))
-        if not fits:
-            time.sleep(0.05)  # or a flood of samples would fill the queue with the news of their shedding
+    def add(self, tap: Tap) -> None:
+        self._inbox.put(tap)
 
     def relay(self, call: Callable[..., None], *arguments: Any) -> None:
-        """Make this call on the event loop, after everything submitted so far."""
-        self._queue.put(partial(call, *arguments))
+        """Make this call on the event loop, after everything that has been taken so far."""
+        self._inbox.put(partial(call, *arguments))
 
     def stop(self) -> None:
-        self._queue.put(None)
+        self._inbox.put(None)
 
     def _run(self) -> None:
-        queue, stopping = self._queue, False
-        while not stopping:
-            items = [queue.get()]
-            while len(items) < _MAX_BATCH and not queue.empty():
-                items.append(queue.get())
-            stopping = None in items
-            steps = [item for item in items if isinstance(item, Step)]
+        taps, rested = self._taps, 0.0
+        while True:
+            with suppress(Empty):
+                message = self._inbox.get(timeout=max(max(taps[0][0], rested) - time.monotonic(), 0) if taps else None)
+                while message:
+                    self._receive(message)
+                    message = self._inbox.get_nowait()
+                break
+            began = time.monotonic()
+            rested = began + min(_REST_PER_STREAM * len(taps), _LONGEST_REST)
+            while taps and taps[0][0] <= began:
+                self._poll(heapq.heappop(taps)[2])
+                if len(self._events) >= _BATCH:
+                    self._work()
+            self._work()
+        taps.clear()
+        self._closer.shutdown()
+
+    def _receive(self, message: Tap | Callable[[], None]) -> None:
+        if isinstance(message, Tap):
+            heapq.heappush(self._taps, (message.due, id(message), message))
+        else:
+            self._events.append(message)
+
+    def _poll(self, tap: Tap) -> None:
+        stream, stalled = tap.stream, tap.stalled
+        try:
+            if not stream.presence.gone.is_set() and stream.state != "refused":
+                steps = tap.poll(time.monotonic())
+                if tap.stalled is not None and (tap.stalled != stalled or steps):
+                    self._events.append(partial(self._listener.stalled, stream, tap.stalled))
+                self._events += steps
+                self._receive(tap)
+                return
+        except LostError:
+            self._events.append(partial(self._listener.lost, stream))
+        except Exception:
+            log.exception("Stream %s could not be read.", stream.id)
+            why = "It could not be read. The engine's log has the cause."
+            self._events.append(partial(self._listener.refused, stream, why))
+        self._closer.submit(delattr, tap, "inlet")  # closing one waits for its threads
+
+    def _work(self) -> None:
+        if not (events := self._events):
+            return
+        self._events = []
+        if steps := [event for event in events if isinstance(event, Step)]:
+            began = time.monotonic()
             for step in steps:
                 self._cut(step)
+            self._metrics.stage("queue").observe(began - steps[0].arrived)
+            self._metrics.stage("signal").observe(time.monotonic() - began)
             self._score([step for step in steps if step.stream.scoring])
-            self._in_flight.acquire()
-            self._loop.call_soon_threadsafe(self._hand_over, items)
+        self._in_flight.acquire()
+        self._loop.call_soon_threadsafe(self._hand_over, events)
 
     def _cut(self, step: Step) -> None:
-        began = time.monotonic()
-        self._metrics.stage("queue").observe(began - step.arrived)
-        with self._counting:
-            self._backlog -= step.hop.samples.nbytes if step.hop else 0
-            step.stream.queued_hops -= 1
-        if step.hop and began - step.arrived > MAX_WAIT_SECONDS:
-            step.hop, step.shed = None, True
         if step.shed:
-            self._metrics.shed.inc()
+            self._metrics.shed.inc(step.shed)
         try:
             step.windows = [(window, None) for window in step.path.step(step.hop)]
         except Exception:
             log.exception("The signal path failed on stream %s.", step.stream.id)
             step.failed = True
         step.seconds = step.path.hops
-        self._metrics.stage("signal").observe(time.monotonic() - began)
 
     def _score(self, steps: list[Step]) -> None:
         if not (windows := [window for step in steps for window, _ in step.windows]):
@@ -118,19 +146,19 @@ class Worker:
         self._metrics.batch.observe(len(windows))
         self._metrics.stage("inference").observe(time.monotonic() - began)
 
-    def _hand_over(self, items: list[Step | Callable[[], None] | None]) -> None:
+    def _hand_over(self, events: list[Event]) -> None:
         self._in_flight.release()
-        for item in items:
-            if item and not self._handle(item) and isinstance(item, Step):
-                item.failed = True  # its screening may have taken half of it
-                self._handle(item)
+        for event in events:
+            if not self._handle(event) and isinstance(event, Step):
+                event.failed = True  # its screening may have taken half of it
+                self._handle(event)
 
-    def _handle(self, item: Step | Callable[[], None]) -> bool:
+    def _handle(self, event: Event) -> bool:
         try:
-            if isinstance(item, Step):
-                self._deliver(item)
+            if isinstance(event, Step):
+                self._listener.stepped(event)
             else:
-                item()
+                event()
         except Exception:
             log.exception("A stream's event could not be handled.")
             self._metrics.errors.labels("stream").inc()

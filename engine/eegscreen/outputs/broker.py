@@ -20,6 +20,7 @@ from eegscreen.errors import EegscreenError
 from eegscreen.network import is_loopback, tls_context
 
 TIMEOUT_SECONDS = 4
+MAX_UNSENT = 5000
 _KEEPALIVE_SECONDS = 10
 _MAX_PACKET_BYTES = 65_536
 _MAX_QUEUED = 2000
@@ -93,6 +94,7 @@ class Connection(aiomqtt.Client):
             tls_context=broker.tls,
             socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         )
+        self._writing = False
         self._answers: dict[int, asyncio.Future[ReasonCode]] = {}
 
     async def deliver(self, topic: str, payload: str) -> ReasonCode:
@@ -106,6 +108,19 @@ class Connection(aiomqtt.Client):
             return await self._wait_for(answer, None)
         finally:
             del self._answers[sent.mid]
+
+    def send_now(self, topic: str, payload: bytes) -> bool:
+        """Publish at QoS 0 in one write, where aiomqtt takes three turns of the loop. False if too much waits."""
+        client = self._client
+        if client.want_write():  # then the loop is about to write, and this joins the queue
+            return len(client._out_packet) < MAX_UNSENT and not client.publish(topic, payload).rc
+        self._writing = True
+        try:
+            return not (client.publish(topic, payload).rc or client.loop_write())
+        finally:
+            self._writing = False
+            if client.want_write() and (link := client.socket()):
+                self._on_socket_register_write(client, None, link)
 
     def abandon(self) -> None:
         """Close the socket with no goodbye. aiomqtt leaves it open when a frozen broker never answers."""
@@ -135,7 +150,8 @@ class Connection(aiomqtt.Client):
             if sock.fileno() >= 0:
                 self._loop.add_writer(sock.fileno(), write)
 
-        self._loop.call_soon_threadsafe(watch)
+        if not self._writing:
+            self._loop.call_soon_threadsafe(watch)
 
     def _on_publish(self, client: Any, userdata: Any, mid: int, reason_code: ReasonCode, properties: Any) -> None:
         if (answer := self._answers.get(mid)) and not answer.done():

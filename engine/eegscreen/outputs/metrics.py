@@ -1,6 +1,7 @@
 """The Prometheus metrics. No label or value tells a participant, a score or an outcome."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import TYPE_CHECKING, get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, disable_created_metrics
@@ -39,7 +40,8 @@ class Metrics:
         self.ready = gauge("ready", "1 while screenings can start.")
         self.connected = gauge("mqtt_connected", "1 while connected to the broker.")
         self.undelivered = gauge("undelivered_decisions", "Stored decisions that no consumer has been given yet.")
-        self.windows = counter("windows", "Windows, as clean or by why they were rejected.", "result", "clean")
+        windows = counter("windows", "Windows, as clean or by why they were rejected.", "result", "clean")
+        self.windows = cache(windows.labels)
         self.shed = counter("shed_windows", "Seconds of signal dropped unread, because the engine was behind.")
         self.dropped = counter("dropped_messages", "Window messages dropped because the broker was slow or away.")
         self.started = counter("screenings_started", "Screenings started.")

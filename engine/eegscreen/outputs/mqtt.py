@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import time
-from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from itertools import islice
@@ -18,7 +17,6 @@ from eegscreen.outputs.broker import Broker, Connection
 from eegscreen.outputs.metrics import Metrics
 from eegscreen.outputs.outbox import Outbox
 
-MAX_QUEUED_WINDOWS = 5000
 _GONE_SECONDS = 3600  # how long the broker keeps the state of a stream that has gone
 _MAX_GONE = 500
 _BACK_OFF_SECONDS = (0.2, 2.0)
@@ -40,8 +38,7 @@ class MqttOutput:
         self._states: dict[str, bytes] = {}
         self._unsent: dict[str, None] = {}
         self._gone: dict[str, float] = {}
-        self._windows: deque[tuple[WindowScore, float]] = deque()
-        self._more_states, self._more_windows, self._closing = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._more_states, self._closing = asyncio.Event(), asyncio.Event()
 
     def state(self, message: StreamState) -> None:
         """Only the latest state of a stream is sent."""
@@ -61,11 +58,11 @@ class MqttOutput:
         self._more_states.set()
 
     def window(self, message: WindowScore) -> None:
-        if not self._connection or len(self._windows) >= MAX_QUEUED_WINDOWS:
-            self._metrics.dropped.inc()
+        began, topic = time.monotonic(), f"{self._prefix}streams/{message['stream']}/window"
+        if self._connection and self._connection.send_now(topic, orjson.dumps(message)):
+            self._metrics.stage("publish").observe(time.monotonic() - began)
         else:
-            self._windows.append((message, time.monotonic()))
-            self._more_windows.set()
+            self._metrics.dropped.inc()
 
     def close(self) -> None:
         """Have `run` send what is left and `offline`, and return."""
@@ -92,8 +89,6 @@ class MqttOutput:
                 connection.abandon()
                 self._connection = None
                 self._metrics.connected.set(0)
-                self._metrics.dropped.inc(len(self._windows))
-                self._windows.clear()
                 self.tried.set()
             pause = _BACK_OFF_SECONDS[0] if time.monotonic() - began > 3 else min(2 * pause, _BACK_OFF_SECONDS[1])
             with suppress(TimeoutError):
@@ -124,8 +119,7 @@ class MqttOutput:
         async with asyncio.TaskGroup() as group:
             tasks = [
                 group.create_task(self._listen(connection, handle)),
-                group.create_task(_whenever(self._more_states, lambda: self._send_states(connection))),
-                group.create_task(_whenever(self._more_windows, lambda: self._send_windows(connection))),
+                group.create_task(self._follow_states(connection)),
                 group.create_task(self._outbox.run(connection, self._closing)),
             ]
             await tasks[-1]
@@ -143,6 +137,12 @@ class MqttOutput:
                 self._unsent[stream] = None
                 self._more_states.set()
 
+    async def _follow_states(self, connection: Connection) -> None:
+        while True:
+            self._more_states.clear()
+            await self._send_states(connection)
+            await self._more_states.wait()
+
     async def _send_states(self, connection: Connection) -> None:
         while self._unsent:
             stream = next(iter(self._unsent))
@@ -151,16 +151,3 @@ class MqttOutput:
             del self._unsent[stream]
             if self._states.get(stream) != payload:
                 self._unsent[stream] = None
-
-    async def _send_windows(self, connection: Connection) -> None:
-        while self._windows:
-            message, queued_at = self._windows.popleft()
-            await connection.publish(f"{self._prefix}streams/{message['stream']}/window", orjson.dumps(message))
-            self._metrics.stage("publish").observe(time.monotonic() - queued_at)
-
-
-async def _whenever(event: asyncio.Event, work: Callable[[], Awaitable[None]]) -> None:
-    while True:
-        event.clear()
-        await work()
-        await event.wait()

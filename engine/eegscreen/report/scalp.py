@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree, Voronoi
 
 from eegscreen.channels.positions import cap_positions
 from eegscreen.stream import Floats, Position
@@ -32,7 +31,7 @@ class Spot(NamedTuple):
 def dots(positions: dict[str, Position]) -> tuple[list[Spot], float]:
     """Each electrode of a headset, and a radius at which few of them touch."""
     points = _flatten(np.array(list(positions.values())))
-    spacing = float(np.quantile(KDTree(points).query(points, [2])[0], 0.2))
+    spacing = float(np.quantile(np.sort(np.linalg.norm(points[:, None] - points, axis=2))[:, 1:2], 0.2))
     spots = [Spot(name, x, y) for name, (x, y) in zip(positions, points.tolist(), strict=True)]
     return spots, round(min(max(0.47 * spacing, 2), _LARGEST_DOT), 1)
 
@@ -40,6 +39,8 @@ def dots(positions: dict[str, Position]) -> tuple[list[Spot], float]:
 @lru_cache(maxsize=8)
 def cells(*sites: str) -> list[Spot]:
     """One cell for each of a model's electrodes. Nothing is smoothed, so a map shows only values that exist."""
+    from scipy.spatial import Voronoi  # a headless engine never needs its time or its memory
+
     points = _flatten(np.array([cap_positions()[site] for site in sites]))
     diagram = Voronoi(np.vstack([points, _FAR]))
     corners = (diagram.vertices[diagram.regions[region]] for region in diagram.point_region[: len(sites)])

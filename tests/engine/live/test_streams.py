@@ -1,7 +1,6 @@
 """The worker, the desk and the journal together, fed by hand so that overload and exceptions come on cue."""
 
 import asyncio
-import threading
 import time
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,11 +11,12 @@ import pytest
 from eegscreen.channels.montage import Setup
 from eegscreen.config import Config
 from eegscreen.journal.keeper import Keeper
-from eegscreen.live import desk, worker
+from eegscreen.live import desk
 from eegscreen.live.commands import Commands
 from eegscreen.live.selection import Selection
 from eegscreen.live.stream import LiveStream, Presence
 from eegscreen.live.streams import Streams
+from eegscreen.live.tap import Step
 from eegscreen.outputs.metrics import Metrics
 from eegscreen.sources.lsl.outlet import Outlet
 from eegscreen.sources.lsl.scope import Scope
@@ -39,6 +39,7 @@ class Bench:
 
         self.streams = streams = self.run(wire())
         self.commands = Commands(streams.roster.streams, streams.desk, self.keeper, self.metrics, model, "closed")
+        self.take = streams.worker._inbox.put
         streams.worker.thread.start()
         stack.callback(lambda: (streams.worker.stop(), streams.worker.thread.join(), self.run(self.keeper.close())))
 
@@ -49,14 +50,14 @@ class Bench:
         self.streams.opened(stream, self.model.path(description(name), Setup()))
         return stream
 
-    def send(self, stream, seconds, wearer=0, age=0, skip=0, gain=1):
+    def send(self, stream, seconds, wearer=0, skip=0, gain=1):
         self.sent[stream.id] += skip
         for _ in range(seconds):
             indices = self.sent[stream.id] * RATE_HZ + np.arange(RATE_HZ)
             self.sent[stream.id] += 1
             samples = gain * person(wearer).take(indices, 0, mode="wrap")
             for hop in stream.path.hopper.push(Chunk(samples, indices / RATE_HZ)):
-                self.streams.worker.submit(stream, stream.path, hop, time.monotonic() - age)
+                self.take(Step(stream, stream.path, hop, time.monotonic()))
 
     def settle(self, store=True):
         async def settled():
@@ -120,42 +121,26 @@ def test_a_cap_that_comes_off_right_at_the_start_ends_it_and_one_not_yet_on_is_w
     assert (stream.decision["reason"] == "interrupted", marks(bench.record(stream))) == (worn, set() if worn else {1})
 
 
-@pytest.mark.parametrize(("gap", "interrupted"), [(8, False), (11, True), (-3600, False)])
-def test_only_a_long_gap_in_the_timestamps_ends_a_screening(bench, gap, interrupted):
+@pytest.mark.parametrize("gap", [8, 3600, -3600])
+def test_a_jump_of_the_senders_clock_only_pauses_a_screening(bench, gap):
     bench = bench()
     bench.send(stream := bench.open("a"), 8)
     bench.send(stream, 80, skip=gap)
     bench.settle()
-    assert (stream.decision["reason"] == "interrupted") == interrupted
+    assert stream.decision["reason"] != "interrupted"
+    assert [round(window["t_end"]) for window in bench.windows[4:6]] == [8, 12 + gap]
 
 
 @pytest.mark.parametrize(("late", "interrupted"), [(3, False), (11, True)])
-def test_hops_that_waited_too_long_are_shed_and_no_window_spans_them(bench, late, interrupted):
+def test_shed_hops_are_counted_and_no_window_spans_them(bench, late, interrupted):
     bench = bench()
     bench.send(stream := bench.open("a"), 8)
-    bench.send(stream, late, age=worker.MAX_WAIT_SECONDS + 1)
-    bench.send(stream, 80)
+    bench.take(Step(stream, stream.path, None, time.monotonic(), shed=late))
+    bench.send(stream, 80, skip=late)
     bench.settle()
     assert bench.count("shed_windows") == late
     assert [round(window["t_end"]) for window in bench.windows[:6]] == [4, 5, 6, 7, 8, 12 + late]
     assert ("overloaded" in (stream.decision["advice"] or "")) == interrupted
-
-
-@pytest.mark.parametrize("limit", ["MAX_QUEUED_HOPS", "MAX_BACKLOG_BYTES"])
-def test_the_backlog_is_bounded_and_a_flood_costs_its_own_stream_alone(bench, monkeypatch, limit):
-    monkeypatch.setattr(worker, limit, 10 if limit == "MAX_QUEUED_HOPS" else 10 * person(0)[:RATE_HZ].nbytes)
-    bench, entered, free = bench(), threading.Event(), threading.Event()
-    blocker, flood, other = map(bench.open, "abc")
-    blocker.path.step = lambda hop: (entered.set(), free.wait(30), [])[-1]
-    bench.send(blocker, 1)
-    assert entered.wait(30)
-    bench.send(flood, 14)
-    bench.send(other, 5)
-    free.set()
-    bench.settle()
-    assert (flood.windows, other.windows, bench.count("shed_windows")) == (
-        (7, 2, 4) if limit == "MAX_QUEUED_HOPS" else (7, 0, 9)
-    )
 
 
 @pytest.mark.parametrize("part", ["path", "screening"])

@@ -16,7 +16,7 @@ def test_an_engine_whose_worker_hangs_fails_so_that_it_is_restarted(tmp_path, mo
 
     async def serve():
         async with service.Engine(config) as engine:
-            engine.streams.worker._score = lambda steps: free.wait(30)
+            engine.streams.worker._work = lambda: free.wait(30)
             with pytest.raises(EegscreenError, match="has hung"):
                 await engine.failure()
             assert not engine.healthy

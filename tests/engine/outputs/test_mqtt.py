@@ -1,6 +1,7 @@
 """The MQTT output and the outbox, on a real journal and a real broker."""
 
 import asyncio
+import signal
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
@@ -10,9 +11,9 @@ from eegscreen.config import Config
 from eegscreen.journal.database import FILE_NAME
 from eegscreen.journal.journal import Journal
 from eegscreen.journal.keeper import Keeper
-from eegscreen.outputs.broker import Broker, Connection
+from eegscreen.outputs.broker import MAX_UNSENT, Broker, Connection
 from eegscreen.outputs.metrics import Metrics
-from eegscreen.outputs.mqtt import MAX_QUEUED_WINDOWS, MqttOutput
+from eegscreen.outputs.mqtt import MqttOutput
 from support.processes import until
 from support.screenings import a_record
 from support.subscriber import Subscriber
@@ -104,9 +105,18 @@ def test_a_locked_journal_holds_decisions_back(tmp_path, broker, subscriber):
 
 
 def test_windows_past_the_bound_are_dropped_and_counted(tmp_path, broker):
-    with publishing(tmp_path, broker) as publisher:
-        publisher.call(lambda: [publisher.output.window({"stream": "a"}) for _ in range(MAX_QUEUED_WINDOWS + 7)])
-        until(lambda: publisher.value("dropped_messages_total") == 7)
+    with (
+        Subscriber(broker.port, "eegscreen/+/streams/+/state") as subscriber,
+        publishing(tmp_path, broker) as publisher,
+    ):
+        message = {"stream": "a", "padding": "x" * 2000}
+        broker.process.send_signal(signal.SIGSTOP)
+        publisher.call(lambda: [publisher.output.window(message) for _ in range(3 * MAX_UNSENT)])
+        dropped = until(lambda: publisher.value("dropped_messages_total"))
+        broker.process.send_signal(signal.SIGCONT)
+        assert MAX_UNSENT < 3 * MAX_UNSENT - dropped < 2 * MAX_UNSENT
+        publisher.call(publisher.output.state, {"stream": "a", "state": "ready"})
+        subscriber.wait("state")
 
 
 def test_states_come_back_after_a_broker_restart_and_an_earlier_runs_are_cleared(tmp_path, broker, subscriber):

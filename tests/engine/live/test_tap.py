@@ -1,0 +1,89 @@
+"""A tap on a real outlet, under a clock that the test turns."""
+
+import uuid
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pylsl.util import LostError
+
+from eegscreen.channels.montage import Setup
+from eegscreen.live.stream import LiveStream, Presence
+from eegscreen.live.tap import MAX_WAIT_SECONDS, Tap
+from eegscreen.sources.lsl.outlet import find_outlets
+from eegscreen.sources.lsl.sender import open_outlet
+from support.processes import until
+from support.screenings import model
+from support.wearers import RATE_HZ, description
+
+
+class Link:
+    def __init__(self):
+        described = replace(description("a"), name=uuid.uuid4().hex)
+        self.outlet, self.sent, self.completed = open_outlet(described, "tap"), 0, []
+        [found] = until(lambda: [outlet for outlet in find_outlets((), 0.2) if outlet.name == described.name])
+        inlet = found.connect()
+        inlet.open_stream(10)
+        self.tap = Tap(LiveStream("a", Presence(found), None), model().path(described, Setup()), inlet, 0.0)
+
+    def send(self, samples):
+        waiting, stamps = self.tap.inlet.samples_available(), 1 + (self.sent + np.arange(samples)) / RATE_HZ
+        self.outlet.push_chunk(np.zeros((samples, 19), np.float32), stamps.tolist())
+        self.sent += samples
+        until(lambda: self.tap.inlet.samples_available() == waiting + samples, pause=0.001)
+
+    def run(self, start, seconds, chunk, speed=1):
+        """Send chunks on time, and poll when due. Returns the polls, and how long each hop waited."""
+        polls, waits, completed, period = 0, [], self.completed, chunk / RATE_HZ / speed
+        for moment in np.arange(start + period, start + seconds, period):
+            while (now := max(self.tap.due, start)) < moment:
+                polls += 1
+                waits += [now - completed.pop(0) for _ in self.tap.poll(now)]
+            self.send(chunk)
+            completed += [moment] * (self.sent // RATE_HZ - (self.sent - chunk) // RATE_HZ)
+        return polls, waits
+
+
+@pytest.fixture
+def link():
+    return Link()
+
+
+@pytest.mark.parametrize(("chunk", "speed", "most_polls"), [(32, 1, 4), (12, 1, 14), (32, 16, 4)])
+def test_a_hop_is_taken_as_it_completes_with_few_looks(link, chunk, speed, most_polls):
+    link.run(0, (settled := 5.001 / speed), chunk, speed)
+    polls, waits = link.run(link.sent / RATE_HZ / speed, 2 * settled, chunk, speed)
+    assert len(waits) >= 9
+    assert max(waits) < 0.006
+    assert polls <= most_polls * len(waits)
+
+
+@pytest.mark.parametrize(("pause", "told"), [(1.5, set()), (8, {False}), (10.6, {False, True})])
+def test_silence_is_a_stall_and_then_too_long(link, pause, told):
+    link.run(0, 3.2, 32)
+    seen = set()
+    while link.tap.due < 3.125 + pause:
+        link.tap.poll(link.tap.due)
+        seen.add(link.tap.stalled)
+    assert seen - {None} == told
+    link.run(3.125 + pause, 3, 32)
+    assert link.tap.stalled is None
+
+
+def test_a_backlog_is_taken_in_turns_and_dated_from_before_it_began(link):
+    link.send(20 * RATE_HZ)
+    turns = [link.tap.poll(now) for now in (1.0, 1.1, 1.2)]
+    assert [len(steps) for steps in turns] == [8, 8, 4]
+    assert {step.arrived for steps in turns for step in steps} == {0}
+
+
+def test_signal_that_waited_too_long_is_shed_and_counted(link):
+    link.send(9 * RATE_HZ)
+    [step] = link.tap.poll(MAX_WAIT_SECONDS + 1)
+    assert (step.hop, step.shed, link.tap.inlet.samples_available()) == (None, 9, 0)
+
+
+def test_a_lost_outlet_is_noticed(link):
+    del link.outlet
+    with pytest.raises(LostError):
+        until(lambda: link.tap.poll(1.0))
