@@ -24,7 +24,7 @@ def blocks(page, language):
 
 def commands(page):
     lines = (line for block in blocks(page, "sh") for line in block.replace("\\\n", " ").splitlines())
-    found = (re.match(r"(?:\S+=\S+ )*(?:\S*/)?eegscreen ([^|>&]*)", line) for line in lines)
+    found = (re.match(r"(?:\S+=\S+ )*(?:\S*/)?eegscreen (.*?)( [|>&].*)?$", line) for line in lines)
     return [shlex.split(match[1], comments=True) for match in found if match]
 
 

@@ -11,7 +11,7 @@ from eegscreen.channels.units import microvolts_per_unit
 from eegscreen.errors import EegscreenError
 from eegscreen.sources.files import FORMATS as EXTENSIONS
 from eegscreen.sources.files import read_recording
-from eegscreen.sources.files.pieces import MAX_PIECE_VALUES, UNREAD
+from eegscreen.sources.files.pieces import MAX_PIECE_VALUES
 from support.files import BIRTH, FORMATS, NAME, Signal, noise, read_whole, write_edf
 
 MATLAB = (".set", ".mat")  # each reading starts a process, so they get fewer rounds
