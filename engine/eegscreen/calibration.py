@@ -1,9 +1,14 @@
 """Gather healthy references, from recordings or from the journal, into a site profile."""
 
 from collections.abc import Iterable
+from statistics import median
 from typing import Any
 
+import numpy as np
+
 from eegscreen.bundle import Bundle
+from eegscreen.errors import EegscreenError
+from eegscreen.screening.norms import LEAST_STRUCTURE, distinct, structure
 from eegscreen.screening.site import Profile, Reference, calibrate
 
 
@@ -31,4 +36,8 @@ class Volunteers:
         return repeated
 
     def profile(self, bundle: Bundle, specificity: float) -> Profile:
+        electrodes = bundle.graph.electrodes
+        found = {name: structure(distinct(np.array(r.features)), electrodes) for name, r in self.references.items()}
+        if noise := [name for name, own in found.items() if own < LEAST_STRUCTURE * median(found.values())]:
+            raise EegscreenError(f"{noise[0]} holds noise and no EEG. Leave it out, or record that volunteer again.")
         return calibrate(list(self.references.values()), bundle.digest, bundle.rule, specificity)

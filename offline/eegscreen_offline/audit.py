@@ -16,6 +16,7 @@ _FACTS: dict[str, Callable[[Recorded], float | None]] = {
     "sample rate": lambda recorded: recorded.hardware.rate_hz,
     "mains power": lambda recorded: recorded.mains_uv,
 }
+_FEW = 15
 _CONFOUNDED = 0.15  # above the accuracy of always naming the larger class
 
 
@@ -48,11 +49,13 @@ def audit(cohort: CohortWindows) -> Audit:
     )
     controls = [p for p, day in dates.items() if period and not labels[p] and min(period) <= day <= max(period)]
 
-    shown = [f"{name} {accuracy:.0%}" for name, accuracy in predictors.items() if accuracy is not None]
+    shown = [f"{name} {max(accuracy, chance):.0%}" for name, accuracy in predictors.items() if accuracy is not None]
     findings = [
         f"{len(cohort.duplicates)} recordings repeat another and were dropped.",
         f"People labelled rightly from one fact alone: {', '.join(shown) or 'no fact varies'} (chance {chance:.0%}).",
     ]
+    if min(depressed.sum(), (~depressed).sum()) < _FEW:
+        findings.append(f"A class has under {_FEW} people: too few to trust a model, its thresholds or any figure.")
     if confounds := [name for name, accuracy in predictors.items() if (accuracy or 0) > chance + _CONFOUNDED]:
         findings.append(
             f"The label is confounded with {', '.join(confounds)}. Accuracy on this cohort may reflect how it was "

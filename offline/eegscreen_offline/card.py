@@ -26,6 +26,7 @@ def model_card(method: str, signal: SignalSettings, eyes: tuple[Eyes, ...], trai
         f"- {training.cohort}: {training.healthy} healthy and {training.depressed} depressed people.",
         *([f"- Data: {training.credit}."] if training.credit else []),
         *([f"- The cohort did not measure {extrapolated}; they were extrapolated."] if extrapolated else []),
+        *(["- So it has never seen the real headset: calibrate before trusting any outcome."] if extrapolated else []),
         f"- Seed {training.seed}. The manifest has every setting.",
         "- Thresholds come from the scores of people whom the scoring ensemble member never saw.",
         "- `eegscreen evaluate`, given the same cohort and options, measures accuracy on unseen people.",

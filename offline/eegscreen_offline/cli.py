@@ -167,8 +167,11 @@ def _study(
     reading = Reading.checked(montage=montage, unit=unit, condition=markers, until=until)
     if locked and not markers:
         raise EegscreenError("--locked needs the stimuli's markers. Give them with --condition.")
+    electrodes = parse_sites(layout) if layout else method.electrodes
+    if not 3 <= len(electrodes) <= 128:
+        raise EegscreenError(f"A model needs from 3 to 128 electrodes, and --headset names {len(electrodes)}.")
     return Study(
-        SignalSettings(electrodes=parse_sites(layout) if layout else method.electrodes),
+        SignalSettings(electrodes=electrodes),
         setup=reading.setup(),
         condition=reading.restriction(locked),
         eyes=("closed", "open") if eyes == "both" else (eyes,),

@@ -19,11 +19,10 @@ from eegscreen.sources.files import read_recording
 from eegscreen.stream import Floats, Recording
 from eegscreen.window import WINDOW_SAMPLES, Window
 from eegscreen_offline.cohorts.cohort import Cohort, Entry
+from eegscreen_offline.repeats import repeated_pairs
 
 Progress = Callable[[int, int], None]
 """Called with the steps done and the steps in all."""
-
-_SAME_SIGNAL = 0.98  # correlation between two 4 s traces
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,15 +114,12 @@ def drop_duplicates(recordings: Sequence[Recorded]) -> tuple[tuple[Recorded, ...
 
     If their labels differ, neither label can be trusted and both people go.
     """
-    traces = [np.diff(recorded.clean[:, 0]) for recorded in recordings]
-    traces = [trace / (np.linalg.norm(trace, axis=1, keepdims=True) + 1e-9) for trace in traces]
-    probes = [trace[:: len(trace) // 3 + 1] for trace in traces]
+    repeats = repeated_pairs([recorded.clean for recorded in recordings])
     person = {recorded.entry.person: recorded.entry.person for recorded in recordings}
     dropped, notes = set[int](), []
     for later, second in enumerate(recordings):
         for earlier, first in enumerate(recordings[:later]):
-            pairs = (probes[earlier] @ traces[later].T, probes[later] @ traces[earlier].T)
-            if earlier in dropped or max(pair.max(initial=0) for pair in pairs) < _SAME_SIGNAL:
+            if earlier in dropped or (earlier, later) not in repeats:
                 continue
             dropped.add(later)
             old, new = person[second.entry.person], person[first.entry.person]

@@ -1,14 +1,15 @@
-import shutil
-
+import edfio
 import pytest
 
 
 @pytest.fixture
 def with_copy(cohort, study, tmp_path):
-    """Two of each class, and healthy-0 again under another name and this label."""
+    """Two of each class, and healthy-0 again, cut between two samples of a window, under another name and this label."""
 
     def read(label):
-        shutil.copy(cohort.with_name("healthy-0.edf"), tmp_path / "copy.edf")
+        original = edfio.read_edf(cohort.with_name("healthy-0.edf")).signals
+        cut = [edfio.EdfSignal(s.data[333:][: 30 * 256], 256, label=s.label, physical_dimension="uV") for s in original]
+        edfio.Edf(cut).write(tmp_path / "copy.edf")
         rows = [
             f"{cohort.parent}/{kind}-{n}.edf,{kind}-{n},{kind}" for kind in ("healthy", "depressed") for n in (0, 1)
         ]

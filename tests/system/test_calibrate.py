@@ -1,9 +1,12 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from support.cohort import write_person
+from support.files import Signal, write_edf
 from support.processes import eegscreen
 
 WEAK_AMPLIFIER = ("--unit", "0.2uV")
@@ -76,3 +79,14 @@ def test_a_real_site_calibrates(data, tmp_path):
     assert eegscreen("calibrate", *files[:7], "--out", tmp_path / "site.json").returncode == 0
     outcomes = [decision["outcome"] for decision in decisions(*files[7:], "--site", tmp_path / "site.json")]
     assert outcomes.count("negative") >= 8
+
+
+@pytest.mark.parametrize("model", ["f-ndd", "s-ndd", "dr-net"])
+def test_noise_gets_no_outcome_and_is_no_volunteer(model, cohort, tmp_path):
+    noise = lfilter([4], [1, -0.9], np.random.default_rng(0).normal(size=(40 * 256, 19)), axis=0)
+    write_edf(file := tmp_path / "noise.edf", Signal(noise))
+    people, site = list(cohort.parent.glob("healthy-*.edf")), tmp_path / "site.json"
+    assert "noise.edf holds noise" in eegscreen("calibrate", *people, file, "--model", model, "--out", site).stderr
+    eegscreen("calibrate", *people, "--model", model, "--out", site)
+    for calibration in ((), ("--site", site)):
+        assert decisions(file, "--model", model, *calibration)[0]["reason"] == "unfamiliar_setup"

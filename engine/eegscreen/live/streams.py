@@ -27,6 +27,7 @@ from eegscreen.sources.lsl.scope import Scope
 from eegscreen.window import Scores, Window
 
 _REMEMBERED_OUTLETS = 5000
+_JUMPING = "Samples arrive, but their timestamps jump. The sender must stamp them in seconds, on one clock."
 log = logging.getLogger(__name__)
 
 
@@ -121,6 +122,8 @@ class Streams:
             self.refused(stream, "Its signal could not be processed. The engine's log has the cause.")
             return
         before, changed = stream.window, bool(stream.trouble and step.hop)
+        if not (step.hop or step.shed or stream.window or stream.trouble):
+            stream.trouble, changed = ("stalled", _JUMPING), True
         if step.hop:
             stream.trouble = None
             self._start_by_itself(stream, step)

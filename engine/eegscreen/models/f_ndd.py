@@ -21,8 +21,9 @@ class Architecture:
     code_slots: int = 4
     width: int = 32
     correlation_weight: float = 0.3
+    gamma_weight: float = 0.2
     residual_weight: float = 0.3
-    """These scale the classifier's inputs, so its weight penalty holds the many, noisy ones back the most."""
+    """These scale the classifier's inputs, so its weight penalty holds them back. Gamma follows the amplifier."""
     structural: bool = True
     distributional: bool = True
     band_powers: bool = True
@@ -90,6 +91,7 @@ class Classifier(nn.Module):
         super().__init__()
         features = feature_count(electrodes)
         emphasis = torch.where(torch.arange(features) < electrodes * len(BANDS_HZ), 1.0, shape.correlation_weight)
+        emphasis[len(BANDS_HZ) - 1 : electrodes * len(BANDS_HZ) : len(BANDS_HZ)] = shape.gamma_weight
         self.register_buffer("eeg_emphasis", emphasis, persistent=False)
         self.register_buffer("residual_emphasis", shape.residual_weight * emphasis.repeat(2), persistent=False)
         self.eeg = MemberLinear(members, features, shape.width)
@@ -111,6 +113,8 @@ class Network(nn.Module):
     iqr: Tensor
     residual_scale: Tensor
     used_features: Tensor
+    is_power: Tensor
+    to_level: Tensor
     used_residuals: Tensor
     to_electrodes: Tensor
 
@@ -123,6 +127,10 @@ class Network(nn.Module):
         self.register_buffer("median", torch.zeros(size))
         self.register_buffer("iqr", torch.ones(size))
         self.register_buffer("residual_scale", torch.ones(2 * size))
+        is_power = torch.arange(size) < electrodes * len(BANDS_HZ)
+        middle = is_power & torch.isin(torch.arange(size) % len(BANDS_HZ), torch.tensor([1, 2, 3]))
+        self.register_buffer("is_power", is_power.float(), persistent=False)
+        self.register_buffer("to_level", (middle / middle.sum())[:, None], persistent=False)
         powers = torch.full((electrodes * len(BANDS_HZ),), float(shape.band_powers))
         used = torch.cat([powers, (1 - torch.eye(electrodes)).flatten() * shape.correlations])
         self.register_buffer("used_features", used, persistent=False)
@@ -130,8 +138,12 @@ class Network(nn.Module):
         self.register_buffer("used_residuals", both, persistent=False)
         self.register_buffer("to_electrodes", electrode_shares(electrodes), persistent=False)
 
+    def level_free(self, features: Tensor) -> Tensor:
+        """Band powers relative to the head's mean from 4 to 30 Hz, so that an amplifier's gain moves nothing."""
+        return features - (features @ self.to_level) * self.is_power
+
     def scale(self, features: Tensor) -> Tensor:
-        return torch.asinh((features - self.median) * (self.used_features / self.iqr))
+        return torch.asinh((self.level_free(features) - self.median) * (self.used_features / self.iqr))
 
     def residuals(self, scaled: Tensor) -> Tensor:
         """(members, windows, 2 x features), in units of their RMS on healthy people whom the references never saw."""

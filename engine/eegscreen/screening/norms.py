@@ -9,6 +9,9 @@ import numpy as np
 from eegscreen.stream import Floats, Ints
 from eegscreen.window import BANDS_HZ
 
+LEAST_STRUCTURE = 0.35
+"""As a share of the usual. Real people have over 0.5, and independent noise under 0.25."""
+
 
 @dataclass(frozen=True, eq=False)
 class Norms:
@@ -25,12 +28,15 @@ class Norms:
     band_spread: Floats
 
     def distance(self, features: Floats) -> float:
-        """Of a recording's mean features."""
-        return float(self.size(distinct(features) - self.centre))
-
-    def size(self, offsets: Floats) -> Floats:
-        """The larger of two measures, since gain and filters move the spectrum and leave the pattern much as it is."""
-        return np.maximum(pattern_distance(offsets, self.whitening), spectrum_distance(offsets, self.spectrum))
+        """Of a recording's mean features: the largest of three measures, each blind to what the others find."""
+        offsets = (own := distinct(features)) - self.centre
+        electrodes = len(self.band_mean)
+        formless = (
+            self.limit * LEAST_STRUCTURE * structure(self.centre, electrodes) / (structure(own, electrodes) + 1e-6)
+        )
+        return float(
+            max(pattern_distance(offsets, self.whitening), spectrum_distance(offsets, self.spectrum), formless)
+        )
 
     def band_z(self, features: Floats) -> Floats:
         return (band_powers(features) - self.band_mean) / self.band_spread
@@ -45,6 +51,11 @@ def pattern_distance(offsets: Floats, whitening: Floats) -> Floats:
 
 def spectrum_distance(offsets: Floats, spectrum: Floats) -> Floats:
     return np.asarray(np.linalg.norm(offsets @ spectrum, axis=-1))
+
+
+def structure(distinct_features: Floats, electrodes: int) -> float:
+    """How much the correlations differ. On a head neighbours move together; off it, every pair is alike."""
+    return float(distinct_features[electrodes * len(BANDS_HZ) :].std())
 
 
 def band_powers(features: Floats) -> Floats:

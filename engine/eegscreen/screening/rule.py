@@ -14,6 +14,7 @@ Reason = Literal["unfamiliar_setup", "insufficient_signal", "borderline", "inter
 MIN_CLEAN_SECONDS = 20
 MAX_CLEAN_SECONDS = 60
 MAX_SECONDS = 300
+_CLEARLY_FAMILIAR = 0.9
 _CLEARLY_UNFAMILIAR = 1.25  # times the limit; nearer than this, more signal may yet bring it inside
 
 
@@ -65,7 +66,9 @@ class Rule:
             return Verdict("inconclusive", "insufficient_signal") if last_chance else None
         last_chance |= evidence.clean_seconds >= MAX_CLEAN_SECONDS
         score, low, high, unfamiliarity = self.estimate(evidence)
-        if self.mismatch or not unfamiliarity <= 1:
+        # The limit was set for one look. Between the first and the last, a chance dip below it is not enough.
+        limit = 1 if last_chance or evidence.clean_seconds < MIN_CLEAN_SECONDS + 2 else _CLEARLY_FAMILIAR
+        if self.mismatch or not unfamiliarity <= limit:
             settled = last_chance or self.mismatch or unfamiliarity > _CLEARLY_UNFAMILIAR
             return Verdict("inconclusive", "unfamiliar_setup") if settled else None
         if low > 0.5 and score >= self.positive_above:

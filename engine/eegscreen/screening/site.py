@@ -9,7 +9,7 @@ from pydantic import Field
 
 from eegscreen.errors import EegscreenError
 from eegscreen.manifest import Digest, Strict
-from eegscreen.screening.norms import band_powers, distinct
+from eegscreen.screening.norms import band_powers, distinct, pattern_distance
 from eegscreen.screening.rule import Rule
 from eegscreen.stream import Floats
 
@@ -17,7 +17,9 @@ PROFILE_FORMAT = 1
 MIN_PEOPLE = 7
 DEFAULT_SPECIFICITY = 0.9
 _NEGATIVE_SHARE = 0.85  # of healthy people, at the default specificity; those between the two bounds are borderline
-_SAME_SIGNAL = 0.015  # the RMS difference of mean features; two people differ by ten times that and more
+_SAME_SIGNAL = (
+    0.05  # the RMS difference of mean features; overlapping cuts differ by less, and two people by 0.2 or more
+)
 _PRIOR_PEOPLE = 4  # a handful of people tell a spread badly, so the bundle's own counts as this many more
 _SLOPE = 1.5  # log odds for each healthy standard deviation
 _SITE_REACH = 1.6  # times the distance of the typical reference from the others
@@ -81,6 +83,8 @@ class Profile(Strict):
             own,
             centre=np.array(self.feature_centre),
             limit=self.familiarity_limit,
+            # A site whose patterns vary more is allowed no more change of gain or filters for that.
+            spectrum=own.spectrum * self.familiarity_limit / own.limit / _allowance(self.people),
             band_mean=np.reshape(self.band_mean, own.band_mean.shape),
             band_spread=np.reshape(self.band_spread, own.band_mean.shape),
         )
@@ -115,12 +119,12 @@ def calibrate(
     logits, features = np.array([r.logits for r in references]), np.array([r.features for r in references])
     agreement = (logits / (logits.std(axis=0) + 1e-9)).mean(axis=1).std()  # 1 if the members all rank people alike
     centres, scales = logits.mean(axis=0), _spread(logits, bundle.healthy_spread) * max(float(agreement), 0.5)
-    allowance = np.sqrt(1 + 1 / people)
+    allowance = _allowance(people)
     negative_share = specificity - (DEFAULT_SPECIFICITY - _NEGATIVE_SHARE)
     threshold, negative_bound = stdtrit(people - 1 + _PRIOR_PEOPLE, [specificity, negative_share]) * allowance
 
     centre = distinct(features).mean(axis=0)
-    from_others = bundle.norms.size((distinct(features) - centre) * people / (people - 1))
+    from_others = pattern_distance((distinct(features) - centre) * people / (people - 1), bundle.norms.whitening)
     bands = band_powers(features)
     return Profile(
         format=1,
@@ -137,6 +141,11 @@ def calibrate(
         band_mean=_flat(bands.mean(axis=0)),
         band_spread=_flat(_spread(bands, bundle.norms.band_spread)),
     )
+
+
+def _allowance(people: int) -> float:
+    """For the error of a mean of so few."""
+    return float(np.sqrt(1 + 1 / people))
 
 
 def _spread(values: Floats, prior: Floats | float) -> Floats:

@@ -30,6 +30,9 @@ def summary_text(summary: dict[str, Any]) -> str:
             for name, levels in models.items()
             if levels
         ),
+        "The 95% interval of subject accuracy is {} to {}.".format(
+            *map(percent, summary["subject"]["intervals"]["accuracy"])
+        ),
         f"Conclusive: {percent(screenings['conclusive'])}, of which right: {percent(screenings['accuracy'])}.",
         *summary["audit"]["findings"],
     ]

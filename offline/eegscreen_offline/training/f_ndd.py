@@ -55,9 +55,8 @@ def fit_references(
     network: Network, features: Tensor, data: TrainingSet, settings: Settings, tick: Callable[[], None]
 ) -> Tensor:
     """Takes (2, windows, features), as recorded and with nuisance, and returns them scaled."""
-    low, median, high = features[0, data.healthy_windows()].quantile(
-        torch.tensor([0.25, 0.5, 0.75]).to(features), dim=0
-    )
+    reference = network.level_free(features[0, data.healthy_windows()])
+    low, median, high = reference.quantile(torch.tensor([0.25, 0.5, 0.75]).to(features), dim=0)
     network.median.copy_(median)
     network.iqr.copy_((high - low).clamp(min=1e-3))
     scaled = network.scale(features)

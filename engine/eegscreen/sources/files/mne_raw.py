@@ -12,7 +12,7 @@ from eegscreen.sources.files.triggers import trigger_markers
 from eegscreen.stream import Channel, Chunk, Description, Marker, Recording
 
 _SILENT = "critical"
-_SPLICE, _SKIP, _SPLICE_TWIN = "EDGE boundary", "BAD_ACQ_SKIP", "BAD boundary"
+_SPLICE = "EDGE boundary"
 
 
 def raw_recording(raw: Any, name: str) -> Recording:
@@ -26,8 +26,8 @@ def raw_recording(raw: Any, name: str) -> Recording:
     ]
     timeline = Timeline.spliced(rate_hz, {round(sample): 0.0 for sample, text, _ in notes if text == _SPLICE})
     markers = [Marker(timeline.time(sample), str(text), float(seconds)) for sample, text, seconds in notes]
-    skips = [(marker.time, marker.time + marker.seconds) for marker in markers if marker.text == _SKIP]
-    markers = [marker for marker in markers if marker.text not in (_SPLICE, _SKIP, _SPLICE_TWIN)]
+    skips = [(marker.time, marker.time + marker.seconds) for marker in markers if marker.text.upper().startswith("BAD")]
+    markers = [marker for marker in markers if marker.text != _SPLICE and not marker.text.upper().startswith("BAD")]
     if triggers := [name for name, kind in zip(raw.ch_names, raw.get_channel_types(), strict=True) if kind == "stim"]:
         summary = next((name for name in ("STI101", "STI 014") if name in triggers), triggers[0])
         markers += trigger_markers(_one_channel(raw, raw.ch_names.index(summary)), timeline)
@@ -38,7 +38,7 @@ def raw_recording(raw: Any, name: str) -> Recording:
     pieces = Pieces(description, int(raw.n_times), samples, timeline)
 
     def chunks() -> Iterator[Chunk]:
-        """Without the zeros that MNE fills in where the amplifier was paused."""
+        """Without the spans marked bad, which include the zeros that MNE fills in for a pause."""
         for values, timestamps in pieces():
             middles, recorded = timestamps + 0.25 / rate_hz, np.ones(len(timestamps), bool)
             for start, end in skips:

@@ -7,6 +7,7 @@ from eegscreen.channels.channel_map import map_channels
 from eegscreen.channels.montage import Setup
 from eegscreen.errors import EegscreenError
 from eegscreen.sources.files import read_recording
+from eegscreen.stream import UNREAD
 from support.files import START, noise, read_whole, replace_bytes, write_edf
 
 each_suffix = pytest.mark.parametrize("suffix", [".edf", ".bdf"])
