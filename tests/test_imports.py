@@ -19,7 +19,7 @@ FORBIDDEN = {
     "models": WORLD | EDGES | STORES | {"eegscreen.dsp", "eegscreen.screening", "pydantic"},
     "sources": EDGES | {"eegscreen.screening", "eegscreen.journal"},
     "backends": EDGES | {"eegscreen.screening", "eegscreen.journal"},
-    "live": {"eegscreen.cli", "eegscreen.outputs.mqtt", "eegscreen.outputs.http", "aiomqtt", "aiohttp"},
+    "live": {"eegscreen.cli", "eegscreen.outputs", "aiomqtt", "aiohttp"},
 }
 
 

@@ -12,6 +12,7 @@ from eegscreen.config import Reading
 from eegscreen.errors import EegscreenError
 from eegscreen.messages import Decision
 from eegscreen.model import Model
+from eegscreen.models import DEFAULT_METHOD
 from eegscreen.record import Start, record
 from eegscreen.scoring import score_batch, screen_recording
 from eegscreen.screening.screening import Screening
@@ -28,17 +29,17 @@ _PIECE_SECONDS = 8
 
 def screen(
     recording: "str | PathLike[str] | mne.io.BaseRaw",
-    model: Model | None = None,
+    model: Model | str = DEFAULT_METHOD,
     *,
     eyes: Eyes | None = None,
     headset: str | None = None,
     montage: str | PathLike[str] | None = None,
     unit: str | None = None,
-    condition: Sequence[str] = (),
-    until: Sequence[str] = (),
+    condition: str | Sequence[str] = (),
+    until: str | Sequence[str] = (),
 ) -> Decision:
     """What `eegscreen score` gives. The options are that command's. To screen many, open the model once."""
-    model = model or Model.open()
+    model = model if isinstance(model, Model) else Model.open(model)
     reading = Reading.checked(headset=headset, montage=montage, unit=unit, condition=condition, until=until)
     if isinstance(recording, str | PathLike):
         source = read_recording(Path(recording))
@@ -57,14 +58,14 @@ class Feed:
         self,
         labels: Sequence[str],
         rate_hz: float,
-        model: Model | None = None,
+        model: Model | str = DEFAULT_METHOD,
         *,
         unit: str | None = None,
         eyes: Eyes | None = None,
     ) -> None:
         """With no `unit`, it is inferred from the amplitude, which cannot be done for integer counts."""
-        self._model = model or Model.open()
-        description = Description("feed", rate_hz, tuple(map(Channel, labels)))
+        self._model = model if isinstance(model, Model) else Model.open(model)
+        description = Description("feed", rate_hz, tuple(Channel(str(label)) for label in labels))
         self._path = self._model.path(description, Reading.checked(unit=unit).setup())
         self._start = Start(description.name, "python", self._model.bundle.eyes(eyes))
         self._screening = Screening(self._model.rule(self._path), len(self._path.channels.electrodes))
@@ -81,7 +82,11 @@ class Feed:
 
         Timestamps are in seconds. Without them the signal is taken to have no gaps.
         """
-        values, description = np.array(samples), self._path.description
+        try:
+            values, given = np.array(samples), None if timestamps is None else np.array(timestamps, float)
+        except (TypeError, ValueError):
+            raise EegscreenError("The samples and the timestamps must be regular arrays of numbers.") from None
+        description = self._path.description
         if not values.size:
             return self._decision
         if values.ndim != 2 or values.shape[1] != len(description.channels) or values.dtype.kind not in "fiu":
@@ -92,7 +97,7 @@ class Feed:
         if values.dtype.kind != "f" and not self._path.channels.unit_is_set:
             raise EegscreenError("The samples are whole numbers of unknown size. Give `unit`, such as '0.5uV'.")
         regular = self._next_time + np.arange(len(values)) / description.rate_hz
-        times = regular if timestamps is None else np.array(timestamps, float)
+        times = regular if given is None else given
         if times.shape != regular.shape:
             raise EegscreenError(f"There are {len(values)} samples and {times.size} timestamps. Give one for each.")
         self._next_time = float(times[-1]) + 1 / description.rate_hz

@@ -49,7 +49,7 @@ def parse_command(payload: bytes) -> Command:
     except ValidationError as error:
         problems = re.sub(
             "(participant: )String should match pattern [^;]*",
-            r"\1use a code of up to 64 letters, digits, dots, dashes and underscores, and never a name",
+            r"\1use a code, never a name: a letter or digit, then up to 63 of those or . - _",
             explain(error),
         )
         raise EegscreenError(f"Bad command: {problems}.") from None

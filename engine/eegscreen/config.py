@@ -38,19 +38,22 @@ def _expanded(path: Path) -> Path:
 
 
 Name = Annotated[str, AfterValidator(_topic_level)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 File = Annotated[Path, AfterValidator(_expanded)]
 
 
 class Reading(BaseModel):
     """How to read a stream that does not say enough about itself."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, hide_input_in_errors=True
+    )
 
     headset: str | None = None
     montage: File | None = None
     unit: str | None = None
-    condition: tuple[str, ...] = ()
-    until: tuple[str, ...] = ()
+    condition: Texts = ()
+    until: Texts = ()
 
     @classmethod
     def checked(cls, **values: Any) -> Self:
@@ -110,7 +113,7 @@ class Config(Reading):
     node: Name = Field(default_factory=lambda: re.sub(r"[^A-Za-z0-9]+", "-", socket.gethostname()).strip("-")[:64])
     manual: bool = False
     state_dir: File = Field(default_factory=lambda: user_state_path("eegscreen"))
-    retention_days: float | None = Field(None, gt=0, le=100_000)
+    retention_days: float | None = Field(default=None, gt=0, le=100_000)
     record_raw: bool = False
     log_format: Literal["text", "json"] = "text"
 
@@ -118,7 +121,7 @@ class Config(Reading):
     lsl_peers: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9_.:-]{1,253}$")], ...] = ()
     streams: tuple[StreamRule, ...] = ()
     markers: str | None = None
-    max_streams: int = Field(600, ge=1, le=1000)
+    max_streams: int = Field(default=600, ge=1, le=1000)
 
     mqtt: str | None = None
     mqtt_protocol: Annotated[Literal["5", "3.1.1"], BeforeValidator(str)] = "5"

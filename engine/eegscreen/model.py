@@ -31,7 +31,7 @@ class Model:
         cls, model: str | Path = DEFAULT_METHOD, site: str | Path | None = None, backend: Choice = "auto"
     ) -> "Model":
         bundle = open_bundle(model)
-        calibration = read_site(Path(site), bundle) if site else None
+        calibration = read_site(Path(site).expanduser(), bundle) if site else None
         return cls(bundle, *open_backend(backend, bundle.graph), calibration)
 
     @property

@@ -23,11 +23,11 @@ from eegscreen.live.commands import Commands
 from eegscreen.live.guided_calibration import GuidedCalibration, own_profile
 from eegscreen.live.streams import Output, Streams
 from eegscreen.messages import SCHEMA, Decision, Status
+from eegscreen.metrics import Metrics
 from eegscreen.model import Model
 from eegscreen.outputs.broker import Broker
 from eegscreen.outputs.http import application
 from eegscreen.outputs.http_access import Access
-from eegscreen.outputs.metrics import Metrics
 from eegscreen.outputs.mqtt import MqttOutput
 from eegscreen.site_file import read_site
 from eegscreen.sources.lsl.scope import Scope, set_scope

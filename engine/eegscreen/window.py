@@ -10,7 +10,6 @@ RATE_HZ = 128
 WINDOW_HOPS = 4
 WINDOW_SAMPLES = WINDOW_HOPS * RATE_HZ
 BANDS_HZ = {"delta": (0.5, 4), "theta": (4, 8), "alpha": (8, 13), "beta": (13, 30), "gamma": (30, 45)}
-DEVIATIONS = ("structural", "distributional")
 Eyes = Literal["closed", "open"]
 
 

@@ -21,7 +21,6 @@ from eegscreen.models import METHODS
 from eegscreen.models.features import feature_count
 from eegscreen.models.screener import build_screener
 from eegscreen.sources.simulator import simulated_recording
-from eegscreen.window import DEVIATIONS
 from eegscreen_offline.evaluation import folds
 from eegscreen_offline.export import write_bundle
 from eegscreen_offline.prepare import Study
@@ -85,7 +84,7 @@ def assert_agree(found, expected):
 
 def assert_well_formed(scores, windows, members):
     count, electrodes, _ = windows.shape
-    shapes = [(members,), (members,), (len(DEVIATIONS), electrodes), (feature_count(electrodes),)]
+    shapes = [(members,), (members,), (2, electrodes), (feature_count(electrodes),)]
     assert [part.shape for part in scores] == [(count, *shape) for shape in shapes]
     assert all(part.dtype == np.float32 and np.isfinite(part).all() for part in scores)
     assert (scores.deviation >= 0).all()

@@ -4,7 +4,7 @@ import pytest
 
 @pytest.fixture
 def with_copy(cohort, study, tmp_path):
-    """Two of each class, and healthy-0 again, cut between two samples of a window, under another name and this label."""
+    """Two of each class, and healthy-0 cut at an odd sample, under another name and this label."""
 
     def read(label):
         original = edfio.read_edf(cohort.with_name("healthy-0.edf")).signals

@@ -37,7 +37,8 @@ def list_screenings(
 
     with opened_journal(config, state_dir) as journal:
         for row in journal.summaries(Query(participant, search, parse_moment(since), limit)):
-            words = [row["id"], row["decided_at"], row["stream"], row["participant"] or "-", row["outcome"]]
+            words = [row["id"], row["decided_at"], row["stream"], row["participant"] or "-"]
+            words += [row["reference"] and "reference, so no result:", row["outcome"]]
             words += [
                 row["reason"],
                 row["score"] is not None and f"{row['score']:.2f}",
@@ -97,7 +98,7 @@ def erase(
             raise EegscreenError("Another program is reading the journal, so traces remain. Close it, and erase again.")
     if not count:
         raise EegscreenError("That participant has no screenings. Check the code with `eegscreen journal list`.")
-    typer.echo(f"Erased {count} screenings. Copies that consumers and backups hold are untouched.")
+    typer.echo(f"Screenings erased: {count}. Copies that consumers and backups hold are untouched.")
 
 
 @contextmanager

@@ -134,9 +134,12 @@ class Journal:
 
     def summaries(self, query: Query) -> Iterator[dict[str, Any]]:
         """Newest first."""
-        columns = (*_SUMMARY, "undelivered")
-        rows = self._select(f"{', '.join(_SUMMARY)}, seq IN (SELECT seq FROM outbox) FROM screenings", query)
-        return (dict(zip(columns, (*row[:-1], bool(row[-1])), strict=True)) for row in rows)
+        columns, flags = (
+            (*_SUMMARY, "reference", "undelivered"),
+            "reference_for NOT NULL, seq IN (SELECT seq FROM outbox)",
+        )
+        rows = self._select(f"{', '.join(_SUMMARY)}, {flags} FROM screenings", query)
+        return (dict(zip(columns, (*row[:-2], *map(bool, row[-2:])), strict=True)) for row in rows)
 
     def records(self, query: Query) -> Iterator[str]:
         """As JSON, newest first."""

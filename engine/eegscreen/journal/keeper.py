@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 from eegscreen.errors import EegscreenError
 from eegscreen.journal.database import FILE_NAME, explain_failure
 from eegscreen.journal.journal import Journal
+from eegscreen.metrics import Metrics
 from eegscreen.moments import moment
-from eegscreen.outputs.metrics import Metrics
 
 MIN_FREE_BYTES = 4_000_000
 _PROBE_SECONDS = 2

@@ -23,7 +23,7 @@ def attach(stream: LiveStream, model: Model, worker: Worker, listener: Listener)
     try:
         outlet.check()
         inlet = outlet.connect()
-        path = model.path(outlet.describe(inlet), stream.choice.setup, stream.choice.condition)
+        path = model.path(outlet.describe(inlet), stream.treatment.setup, stream.treatment.condition)
         if path.gate:
             stream.presence.clock_offset = inlet.time_correction(TIMEOUT_SECONDS)
         began = time.monotonic()

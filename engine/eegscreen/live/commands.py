@@ -14,8 +14,8 @@ from eegscreen.journal.keeper import Keeper
 from eegscreen.live.desk import Desk
 from eegscreen.live.stream import LiveStream
 from eegscreen.messages import SCHEMA, Reply, StartedBy
+from eegscreen.metrics import Metrics
 from eegscreen.model import Model
-from eegscreen.outputs.metrics import Metrics
 from eegscreen.record import Start
 from eegscreen.window import Eyes
 
@@ -62,7 +62,7 @@ class Commands:
             if earlier:
                 if earlier[0] not in (digest, ""):
                     raise EegscreenError("That request id was used for another command. Use a new one each time.")
-                return earlier[1]
+                return self._as_it_stands(command, earlier[1])
             try:
                 reply = await self._start(command, sender, digest) if command.action == "start" else self._end(command)
             except EegscreenError as error:
@@ -75,11 +75,18 @@ class Commands:
                 self._keeper.write(remember)  # with the ending, however long that waits
             if (ended or not reply["ok"]) and not self._keeper.problem:
                 await self._keeper.flush(None if ended else remember)
-            return reply
+            return self._as_it_stands(command, reply)
+
+    def _as_it_stands(self, command: Command, reply: Reply) -> Reply:
+        """An ending that is not stored would not outlive the engine, so it is not confirmed yet."""
+        if reply["ok"] and command.action != "start" and self._keeper.problem:
+            why = f"It has ended, but that is not stored yet. Send this again to confirm it. {self._keeper.problem}"
+            return _reply(command.request_id, error=why)
+        return reply
 
     async def _start(self, command: Command, sender: StartedBy, digest: str) -> Reply:
         stream = self._stream(command)
-        model = stream.choice.model(self._model())
+        model = stream.treatment.model(self._model())
         eyes = model.bundle.eyes(command.eyes or self._eyes)
         if self._keeper.problem:
             raise EegscreenError(self._keeper.problem)

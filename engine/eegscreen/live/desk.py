@@ -14,10 +14,10 @@ from eegscreen.journal.raw import RawRecorder
 from eegscreen.live.stream import LiveStream
 from eegscreen.live.tap import Step
 from eegscreen.messages import Decision
+from eegscreen.metrics import Metrics
 from eegscreen.model import Model
-from eegscreen.outputs.metrics import Metrics
 from eegscreen.record import Record, Start, record
-from eegscreen.screening.screening import MAX_SILENCE_SECONDS, Screening
+from eegscreen.screening.screening import Screening
 from eegscreen.stream import Chunk
 
 MAX_MINUTES = 30
@@ -41,7 +41,6 @@ class Running:
     stored: bool = False
     """Until it is, a crash would leave no trace of it, so consumers are not told of it."""
     fed: bool = False
-    shed_hops: int = 0
     noted_at: float = -math.inf
 
     def record(self, cause: str | None = None) -> Record:
@@ -88,12 +87,14 @@ class Desk:
     def feed(self, step: Step) -> int:
         """Returns how many of the step's windows belong to a screening."""
         running = step.stream.running
-        if not running or step.arrived < running.since:
+        if not running:
             return 0
         screening = running.screening
-        running.shed_hops = running.shed_hops + step.shed if step.shed else 0
-        if running.shed_hops > MAX_SILENCE_SECONDS:
-            self.interrupt(step.stream, "The engine was overloaded, and lost the signal for too long.")
+        if step.unseen and screening.pause(min(step.unseen, max(time.monotonic() - running.since, 0))):
+            why = "The engine was overloaded, and lost" if step.shed else "Stalls and lost contact hid"
+            self.end(step.stream, f"{why} the signal for too long.")
+            return 0
+        if step.arrived < running.since:
             return 0
         if not running.fed:  # this hop began before the screening did
             running.fed = step.hop is not None

@@ -33,7 +33,7 @@ class Markers:
     """A stream follows the one marker outlet that its rule names. If there are two, it follows neither."""
 
     def __init__(self, selection: Selection, streams: Callable[[], Iterable[LiveStream]]) -> None:
-        self._patterns = [choice.rule.markers for choice in selection.choices if choice.rule.markers]
+        self._patterns = [treatment.rule.markers for treatment in selection.treatments if treatment.rule.markers]
         self._streams, self._loop = streams, asyncio.get_running_loop()
         self._sources: list[_Source] = []
 
@@ -86,7 +86,7 @@ class Markers:
         self._sources.remove(source)
 
     def _named_by(self, stream: LiveStream) -> list[_Source]:
-        pattern = stream.choice.rule.markers
+        pattern = stream.treatment.rule.markers
         return [source for source in self._sources if pattern and matches(source.presence.outlet.name, pattern)]
 
 

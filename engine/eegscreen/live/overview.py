@@ -55,7 +55,7 @@ def _brief(stream: LiveStream) -> dict[str, Any]:
 def _full(stream: LiveStream, shared: Model) -> dict[str, Any]:
     full: dict[str, Any] = _brief(stream) | dict(stream.message()) | {"decision": stream.decision}
     full["positions"] = {e.name: e.position for e in stream.path.channels.electrodes} if stream.path else {}
-    full["site"] = site_name(stream.running.model if stream.running else stream.choice.model(shared))
+    full["site"] = site_name(stream.running.model if stream.running else stream.treatment.model(shared))
     if (running := stream.running) and running.screening.evidence.windows:
         screening = running.screening
         estimate = screening.rule.estimate(screening.evidence)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import count
 
 from eegscreen.channels.channel_map import EEG_STREAM_KINDS
-from eegscreen.live.selection import Choice, Selection
+from eegscreen.live.selection import Selection, Treatment
 from eegscreen.live.stream import LiveStream, Presence
 from eegscreen.screening.screening import MAX_SILENCE_SECONDS
 from eegscreen.sources.lsl.outlet import Outlet, find_outlets
@@ -37,7 +37,7 @@ class Roster:
         self._scope, self._selection, self._max_streams = scope, selection, max_streams
         self._found, self._admitted, self._removed = found, admitted, removed
         self._known: dict[str, Presence] = {}
-        self._queued: dict[Presence, Choice] = {}
+        self._queued: dict[Presence, Treatment] = {}
         self._just_gone: set[str] = set()
 
     async def run(self) -> None:
@@ -64,10 +64,10 @@ class Roster:
                 self._meet(Presence(outlet))
         for presence in [p for p in self._known.values() if p.gone.is_set() or asked_at - p.alive_at > _GONE_SECONDS]:
             self.forget(presence)
-        for presence, choice in list(self._queued.items()):
-            if len(self.streams) < self._max_streams and (name := self._free_id(presence, choice, asked_at)):
+        for presence, treatment in list(self._queued.items()):
+            if len(self.streams) < self._max_streams and (name := self._free_id(presence, treatment, asked_at)):
                 del self._queued[presence]
-                self.streams[name] = stream = LiveStream(name, presence, choice)
+                self.streams[name] = stream = LiveStream(name, presence, treatment)
                 self._admitted(stream)
 
     def forget(self, presence: Presence) -> None:
@@ -89,17 +89,17 @@ class Roster:
         if not self._scope.allows(outlet.host):
             return
         self._found(presence)
-        choice = self._selection.choose(outlet)
-        if choice and outlet.kind.strip().lower() in EEG_STREAM_KINDS:
-            self._queued[presence] = choice
+        treatment = self._selection.choose(outlet)
+        if treatment and outlet.kind.strip().lower() in EEG_STREAM_KINDS:
+            self._queued[presence] = treatment
             if len(self.streams) + len(self._queued) > self._max_streams:
                 log.warning(
                     "An outlet must wait: the limit of %d streams (`max_streams`) is reached.", self._max_streams
                 )
 
-    def _free_id(self, newcomer: Presence, choice: Choice, now: float) -> str | None:
+    def _free_id(self, newcomer: Presence, treatment: Treatment, now: float) -> str | None:
         """None while it is unknown whether the id's holder is this sender before a restart, or another headset."""
-        base = choice.rule.alias or newcomer.outlet.stable_id
+        base = treatment.rule.alias or newcomer.outlet.stable_id
         for number in range(1, self._max_streams + 2):
             name = base if number == 1 else f"{base}-{number}"
             if not (holder := self.streams.get(name)):

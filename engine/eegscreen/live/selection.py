@@ -12,7 +12,7 @@ from eegscreen.sources.lsl.outlet import Outlet
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Treatment:
     """A configured rule, with its files read."""
 
     rule: StreamRule
@@ -26,16 +26,16 @@ class Choice:
 
 class Selection:
     def __init__(self, config: Config, model: Model) -> None:
-        self.choices = [
-            Choice(rule, rule.setup(), rule.restriction(), read_site(rule.site, model.bundle) if rule.site else None)
+        self.treatments = [
+            Treatment(rule, rule.setup(), rule.restriction(), read_site(rule.site, model.bundle) if rule.site else None)
             for rule in config.rules()
         ]
         locked = model.bundle.manifest.condition
-        if any((c.condition or locked) and not (c.rule.markers or c.rule.ignore) for c in self.choices):
+        if any((c.condition or locked) and not (c.rule.markers or c.rule.ignore) for c in self.treatments):
             raise EegscreenError("A condition needs an LSL marker stream. Name it with `markers` (--markers).")
 
-    def choose(self, outlet: Outlet) -> Choice | None:
-        for choice in self.choices:
-            if choice.rule.selects(outlet.name, outlet.host, outlet.source_id, outlet.kind):
-                return None if choice.rule.ignore else choice
+    def choose(self, outlet: Outlet) -> Treatment | None:
+        for treatment in self.treatments:
+            if treatment.rule.selects(outlet.name, outlet.host, outlet.source_id, outlet.kind):
+                return None if treatment.rule.ignore else treatment
         return None

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from eegscreen.dsp.path import SignalPath
-from eegscreen.live.selection import Choice
+from eegscreen.live.selection import Treatment
 from eegscreen.messages import SCHEMA, Decision, State, StreamState
 from eegscreen.screening.rule import Rule
 from eegscreen.sources.lsl.outlet import Outlet
@@ -35,7 +35,7 @@ class LiveStream:
 
     id: str
     presence: Presence
-    choice: Choice
+    treatment: Treatment
     path: SignalPath | None = None
     rule: Rule | None = None
     scoring: bool = False

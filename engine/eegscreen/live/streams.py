@@ -18,8 +18,8 @@ from eegscreen.live.stream import LiveStream, Presence
 from eegscreen.live.tap import Step
 from eegscreen.live.worker import Worker
 from eegscreen.messages import SCHEMA, StreamState, WindowScore
+from eegscreen.metrics import Metrics
 from eegscreen.model import Model
-from eegscreen.outputs.metrics import Metrics
 from eegscreen.record import Start
 from eegscreen.screening.rule import Rule
 from eegscreen.screening.screening import MAX_SILENCE_SECONDS
@@ -58,10 +58,10 @@ class Streams:
         """For screenings that start from now on."""
         self.model = model
         for stream in self.roster.streams.values():
-            stream.rule = stream.choice.model(model).rule(stream.path) if stream.path else None
+            stream.rule = stream.treatment.model(model).rule(stream.path) if stream.path else None
 
     def opened(self, stream: LiveStream, path: SignalPath) -> None:
-        stream.path, stream.rule = path, stream.choice.model(self.model).rule(path)
+        stream.path, stream.rule = path, stream.treatment.model(self.model).rule(path)
         self._markers.opened(stream)
         log.info(
             "Stream %s: %d electrodes at %g Hz.", stream.id, len(path.channels.electrodes), path.description.rate_hz
@@ -156,7 +156,7 @@ class Streams:
             del self._screened[next(uid for uid in self._screened if uid not in alive)]
         if not stream.running:
             start = Start(stream.id, "auto", self.eyes, source=outlet.identity())
-            running = self.desk.reserve(stream, start, stream.choice.model(self.model))
+            running = self.desk.reserve(stream, start, stream.treatment.model(self.model))
             self._keeper.write(running.note(), partial(self.desk.announce, stream, running))
             self.desk.begin(running, from_first_sample=step.seconds == 1)
 

@@ -62,18 +62,18 @@ def survey(config: Config, scope: Scope, listen: bool = False) -> list[Finding]:
     selection = Selection(config, model)
 
     def examine(outlet: Outlet) -> Finding:
-        choice = selection.choose(outlet)
-        name = (choice and choice.rule.alias) or outlet.stable_id
+        treatment = selection.choose(outlet)
+        name = (treatment and treatment.rule.alias) or outlet.stable_id
         finding = Finding(name, outlet.name, outlet.host, outlet.kind, outlet.channels, outlet.rate_hz)
         try:
             if not scope.allows(outlet.host):
                 raise EegscreenError(f"It is on another machine. {WIDEN}")
             outlet.check()
-            if not choice:
+            if not treatment:
                 raise EegscreenError("No [[streams]] table of the settings selects it.")
             inlet = outlet.connect()
-            _understand(finding, description := outlet.describe(inlet), choice.setup)
-            path = model.path(description, choice.setup)
+            _understand(finding, description := outlet.describe(inlet), treatment.setup)
+            path = model.path(description, treatment.setup)
             finding.usable, finding.interpolated = True, list(path.best.interpolated)
             if listen:
                 _listen(finding, inlet, path)

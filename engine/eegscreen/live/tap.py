@@ -35,6 +35,8 @@ class Step:
     """The hop was not complete before this moment."""
     shed: int = 0
     """How many hops were dropped at this break."""
+    unseen: float = 0
+    """Seconds before it in which the engine could not see the cap, through a stall or shedding."""
     failed: bool = False
     seconds: float = 0
     windows: list[Scored] = field(default_factory=list)
@@ -49,6 +51,7 @@ class Tap:
         """None while hops come; otherwise whether the silence has been too long for a screening to go on."""
         self._path, self._lead = path, _SOON
         self._left, self._since_hop = 0, 0.0  # samples left in the inlet, and seconds received since the last hop
+        self._unseen, self._begun = 0.0, False
         self._expected = self._incomplete = self._pulled = self._heard = self._hopped = now
 
     def poll(self, now: float) -> list[Step]:
@@ -61,9 +64,9 @@ class Tap:
             return []
         if waiting >= wanted and now - self._incomplete > MAX_WAIT_SECONDS:
             shed = -(-self.inlet.flush() // hopper.hop)
-            step = Step(self.stream, self._path, None, self._incomplete, shed)
+            step = Step(self.stream, self._path, None, self._incomplete, shed, self._unseen + now - self._heard)
             self._incomplete = self._pulled = self._heard = self._hopped = self.stream.presence.alive_at = now
-            self._left = 0
+            self._left, self._unseen = 0, 0
             return [step]
         more = min(max(waiting - wanted, 0) // hopper.hop, _MOST_HOPS - 1)
         chunk = Chunk(*self.inlet.pull_chunk(0.0, wanted + more * hopper.hop, as_numpy=True))
@@ -74,6 +77,8 @@ class Tap:
         if hopped := any(step.hop for step in steps):
             self._expect(now, (hopper.missing - left) / hopper.hop)
         self._listen(now, fresh, hopped)
+        if hopped:
+            steps[0].unseen, self._unseen, self._begun = self._unseen * self._begun, 0, True
         if left < hopper.missing:
             self._incomplete = now
         self._pulled, self._left = now, left
@@ -90,6 +95,7 @@ class Tap:
         if hopped:
             self._hopped = now
         if fresh_seconds:
+            self._unseen += silence if silence > STALL_SECONDS else 0
             self._heard, self.stream.presence.alive_at = min(now, self._pulled + fresh_seconds), now
             if self._path.gate:
                 with suppress(LslTimeoutError):

@@ -18,7 +18,7 @@ from eegscreen.backends.graph import Backend
 from eegscreen.dsp.path import SignalPath
 from eegscreen.live.stream import LiveStream
 from eegscreen.live.tap import Step, Tap
-from eegscreen.outputs.metrics import Metrics
+from eegscreen.metrics import Metrics
 from eegscreen.scoring import score_batch
 
 _BATCH = 16
@@ -94,6 +94,8 @@ class Worker:
                 steps = tap.poll(time.monotonic())
                 if tap.stalled is not None and (tap.stalled != stalled or steps):
                     self._events.append(partial(self._listener.stalled, stream, tap.stalled))
+                if any(step.hop for step in steps):  # so that the next stall is news again
+                    tap.stalled = None
                 self._events += steps
                 self._receive(tap)
                 return

@@ -13,8 +13,8 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from eegscreen.journal.keeper import Keeper
 from eegscreen.messages import Reply, Status, StreamState, WindowScore
+from eegscreen.metrics import Metrics
 from eegscreen.outputs.broker import Broker, Connection
-from eegscreen.outputs.metrics import Metrics
 from eegscreen.outputs.outbox import Outbox
 
 _GONE_SECONDS = 3600  # how long the broker keeps the state of a stream that has gone

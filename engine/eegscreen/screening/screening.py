@@ -66,6 +66,11 @@ class Screening:
             self.verdict = self.rule.verdict(self.evidence, last_chance=False)
         return self.verdict
 
+    def pause(self, seconds: float) -> Verdict | None:
+        """Time in which a live stream gave no signal. It adds to any with the cap off, until a window shows a head."""
+        self._lost_seconds += seconds
+        return self.interrupt() if self._lost_seconds > MAX_SILENCE_SECONDS else self.verdict
+
     def finish(self) -> Verdict:
         """No more signal will come: decide on what there is."""
         self.verdict = self.verdict or self.rule.verdict(self.evidence, last_chance=True)

@@ -11,7 +11,7 @@ from eegscreen.journal import keeper as keeper_module
 from eegscreen.journal.database import FILE_NAME
 from eegscreen.journal.journal import Journal, Query
 from eegscreen.journal.keeper import Keeper
-from eegscreen.outputs.metrics import Metrics
+from eegscreen.metrics import Metrics
 from support.screenings import a_record
 
 

@@ -17,7 +17,7 @@ from eegscreen.live.selection import Selection
 from eegscreen.live.stream import LiveStream, Presence
 from eegscreen.live.streams import Streams
 from eegscreen.live.tap import Step
-from eegscreen.outputs.metrics import Metrics
+from eegscreen.metrics import Metrics
 from eegscreen.sources.lsl.outlet import Outlet
 from eegscreen.sources.lsl.scope import Scope
 from eegscreen.stream import Chunk
@@ -45,7 +45,7 @@ class Bench:
 
     def open(self, name):
         presence = Presence(Outlet(name, "lab", name, "EEG", "", RATE_HZ, 19, False, None))
-        stream = LiveStream(name, presence, Selection(self.config, self.model).choices[0])
+        stream = LiveStream(name, presence, Selection(self.config, self.model).treatments[0])
         self.streams.roster.streams[name], self.sent[name] = stream, 0
         self.streams.opened(stream, self.model.path(description(name), Setup()))
         return stream
@@ -135,12 +135,39 @@ def test_a_jump_of_the_senders_clock_only_pauses_a_screening(bench, gap):
 def test_shed_hops_are_counted_and_no_window_spans_them(bench, late, interrupted):
     bench = bench()
     bench.send(stream := bench.open("a"), 8)
-    bench.take(Step(stream, stream.path, None, time.monotonic(), shed=late))
+    bench.take(Step(stream, stream.path, None, time.monotonic(), shed=late, unseen=late))
     bench.send(stream, 80, skip=late)
     bench.settle()
     assert bench.count("shed_windows") == late
     assert [round(window["t_end"]) for window in bench.windows[:6]] == [4, 5, 6, 7, 8, 12 + late]
     assert ("overloaded" in (stream.decision["advice"] or "")) == interrupted
+
+
+@pytest.mark.parametrize(
+    ("rounds", "flat", "silent", "interrupted"), [(1, 0, 9, False), (1, 8, 9, True), (3, 2, 8, True), (1, 3, 3, False)]
+)
+def test_stalls_and_time_with_the_cap_off_add_up(bench, rounds, flat, silent, interrupted):
+    bench = bench()
+    bench.send(stream := bench.open("a"), 10)
+    for _ in range(rounds):
+        bench.send(stream, flat, gain=0)
+        bench.take(Step(stream, stream.path, None, time.monotonic(), unseen=silent))
+    bench.send(stream, 80, wearer=1)
+    bench.settle()
+    assert (stream.decision["reason"] == "interrupted") == interrupted
+
+
+def test_a_shed_that_began_before_a_start_counts_from_the_start(bench):
+    bench = bench(manual=True)
+    bench.send(stream := bench.open("a"), 6)
+    before = time.monotonic() - 30
+    bench.command("start", "r")
+    bench.take(Step(stream, stream.path, None, before, shed=30, unseen=30))
+    bench.settle()
+    stream.running.since -= 11
+    bench.take(Step(stream, stream.path, None, before, shed=30, unseen=30))
+    bench.settle()
+    assert "overloaded" in stream.decision["advice"]
 
 
 @pytest.mark.parametrize("part", ["path", "screening"])
@@ -185,6 +212,9 @@ def test_a_stop_during_a_journal_fault_is_remembered_with_its_ending(bench):
     bench.command("start", "r1")
     bench.keeper.problem = "The journal is locked."
     stopped = bench.command("stop", "r2")
-    assert stopped["ok"] and bench.command("start", "r3")["error"] == "The journal is locked."
+    assert "not stored yet" in stopped["error"]
+    assert bench.command("start", "r3")["error"] == "The journal is locked."
     bench.settle()
+    stopped = bench.command("stop", "r2")
+    assert stopped["ok"]
     assert bench.run(bench.keeper.ask(lambda journal: journal.reply("r2")))[1] == stopped

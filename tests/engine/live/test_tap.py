@@ -83,6 +83,17 @@ def test_signal_that_waited_too_long_is_shed_and_counted(link):
     assert (step.hop, step.shed, link.tap.inlet.samples_available()) == (None, 9, 0)
 
 
+def test_a_stall_is_told_with_the_next_hop_even_if_it_was_shed(link):
+    link.send(RATE_HZ)
+    assert link.tap.poll(1.0)[0].unseen == 0
+    link.tap.poll(6.9)
+    link.send(RATE_HZ)
+    assert link.tap.poll(7.0)[0].unseen == pytest.approx(5)
+    link.send(3 * RATE_HZ)
+    [step] = link.tap.poll(30.0)
+    assert (step.shed, step.unseen) == (3, pytest.approx(23))
+
+
 def test_a_lost_outlet_is_noticed(link):
     del link.outlet
     with pytest.raises(LostError):

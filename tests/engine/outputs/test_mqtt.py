@@ -11,8 +11,8 @@ from eegscreen.config import Config
 from eegscreen.journal.database import FILE_NAME
 from eegscreen.journal.journal import Journal
 from eegscreen.journal.keeper import Keeper
+from eegscreen.metrics import Metrics
 from eegscreen.outputs.broker import MAX_UNSENT, Broker, Connection
-from eegscreen.outputs.metrics import Metrics
 from eegscreen.outputs.mqtt import MqttOutput
 from support.processes import until
 from support.screenings import a_record
