@@ -27,7 +27,9 @@ def test_the_bundle_and_the_profile_give_the_decision_that_the_journal_holds(sta
     decision = eegscreen.Feed(TEN_TWENTY, 256, model).push(simulate(40, 1, depression_like=True))
     stored = json.loads(command("journal", "show", "00000001", "--state-dir", state).stdout)["decision"]
     assert decision["outcome"] == stored["outcome"]
-    assert decision["interval"] == pytest.approx(stored["interval"], abs=1e-3)
+    assert decision["deviation"]["structural"] == pytest.approx(stored["deviation"]["structural"], abs=0.01)
+    band_z = [own["deviation"]["electrodes"]["O1"]["band_z"] for own in (decision, stored)]
+    assert band_z[0] == pytest.approx(band_z[1], abs=0.02)
     assert decision["unfamiliarity"] == pytest.approx(stored["unfamiliarity"], abs=0.01)
     check(Packed.of(model.bundle.graph).score, model.bundle.graph)  # the weights still fit the torch model
 

@@ -70,7 +70,7 @@ def test_a_screening_is_listed_shown_exported_resent_recorded_and_erased(site):
     modes = {stat.S_IMODE(path.stat().st_mode) for path in (site.engine.state_dir, *site.engine.state_dir.rglob("*"))}
     assert modes == {0o600, 0o700}
 
-    assert "Erased 1" in journal(site, "erase", "erased-2").stdout
+    assert "erased: 1" in journal(site, "erase", "erased-2").stdout
     assert not [file for file in files(site) if b"ERASED-2" in file.read_bytes() or name in file.name]
     assert json.loads(journal(site, "show", kept["id"]).stdout)["decision"] == kept
     assert "No finished screening" in journal(site, "show", name).stderr
@@ -99,7 +99,7 @@ def unwritable(engine):
 def test_a_journal_fault_makes_it_not_ready_and_the_decision_waits(site, fault):
     engine, screening, alarms = site.engine, start(site, "P-3"), site.engine.log.read_text().count("NOT READY")
     with fault(engine):
-        assert engine.command("stop", site.sender.name)["ok"]
+        assert "not stored yet" in engine.command("stop", site.sender.name)["error"]
         until(lambda: engine.http("/readyz")[0] == 503)
         assert engine.http("/healthz")[0] == 200 and "eegscreen_ready 0.0" in engine.http("/metrics")[1]
         assert "The journal cannot be used" in engine.command("start", site.sender.name)["error"]

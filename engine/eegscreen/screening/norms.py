@@ -35,7 +35,7 @@ class Norms:
             self.limit * LEAST_STRUCTURE * structure(self.centre, electrodes) / (structure(own, electrodes) + 1e-6)
         )
         return float(
-            max(pattern_distance(offsets, self.whitening), spectrum_distance(offsets, self.spectrum), formless)
+            np.max([pattern_distance(offsets, self.whitening), spectrum_distance(offsets, self.spectrum), formless])
         )
 
     def band_z(self, features: Floats) -> Floats:
