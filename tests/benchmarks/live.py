@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 HERE = Path(__file__).parent
@@ -50,7 +51,6 @@ def measure(name, streams, options, folder):
             else:
                 until(lambda: receiver.process.poll() or "flowing" in receiver.log.read_text(), 300)
                 assert receiver.process.poll() is None, receiver.log.read_text()
-                time.sleep(5)
             time.sleep(options.settle)
             pid = receiver.process.pid
             cpu, began = cpu_seconds(pid), pylsl.local_clock()
@@ -65,6 +65,7 @@ def measure(name, streams, options, folder):
     if messages := [(at, json.loads(payload)) for at, payload in heard if began < at < ended]:
         delays = [1000 * (at - message["t_end"]) for at, message in messages]
         row["p50_ms"], row["p99_ms"] = np.quantile(delays, [0.5, 0.99]).round(1).tolist()
+        row["rejected"] = Counter(m["rejected"] for _, m in messages if m.get("rejected"))
         row["scored"] = round(sum(m["score"] is not None for _, m in messages) / (ended - began) / streams, 2)
     return row
 
@@ -77,7 +78,7 @@ if __name__ == "__main__":
     parser.add_argument("--rate", type=int, default=256)
     parser.add_argument("--model", default="f-ndd")
     parser.add_argument("--seconds", type=float, default=20)
-    parser.add_argument("--settle", type=float, default=1, help="seconds to wait before measuring")
+    parser.add_argument("--settle", type=float, default=5, help="seconds to wait before measuring")
     parser.add_argument("--in-step", action="store_true", help="all senders push at the same moment")
     options = parser.parse_args()
     for streams in options.streams:

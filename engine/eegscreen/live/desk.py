@@ -22,7 +22,7 @@ from eegscreen.stream import Chunk
 
 MAX_MINUTES = 30
 """On the clock, for a screening whose windows or condition never come."""
-_NOTE_SECONDS = 10
+_NOTE_SECONDS = 20
 _NO_CONTACT = ("coverage", "flat", "unknown_unit")
 
 log = logging.getLogger(__name__)

@@ -22,8 +22,7 @@ from eegscreen.metrics import Metrics
 from eegscreen.scoring import score_batch
 
 _BATCH = 16
-# Waking costs more than a window does, since the caches are cold. So the more streams, the longer between rounds.
-_REST_PER_STREAM, _LONGEST_REST = 0.00025, 0.05
+_WAIT_PER_STREAM, _LONGEST_WAIT = 0.0007, 0.045
 
 Event = Step | Callable[[], None]
 log = logging.getLogger(__name__)
@@ -63,16 +62,15 @@ class Worker:
         self._inbox.put(None)
 
     def _run(self) -> None:
-        taps, rested = self._taps, 0.0
+        taps = self._taps
         while True:
             with suppress(Empty):
-                message = self._inbox.get(timeout=max(max(taps[0][0], rested) - time.monotonic(), 0) if taps else None)
+                message = self._inbox.get(timeout=self._rest())
                 while message:
                     self._receive(message)
                     message = self._inbox.get_nowait()
                 break
             began = time.monotonic()
-            rested = began + min(_REST_PER_STREAM * len(taps), _LONGEST_REST)
             while taps and taps[0][0] <= began:
                 self._poll(heapq.heappop(taps)[2])
                 if len(self._events) >= _BATCH:
@@ -80,6 +78,14 @@ class Worker:
             self._work()
         taps.clear()
         self._closer.shutdown()
+
+    def _rest(self) -> float | None:
+        """Waking with cold caches costs several windows' work, so a due tap waits a little for others to join it."""
+        if not (taps := self._taps):
+            return None
+        patience = taps[0][0] + min(_WAIT_PER_STREAM * (len(taps) - 1), _LONGEST_WAIT)
+        company = heapq.nsmallest(len(taps) // 6 + 2, taps)[-1][0]
+        return max(min(patience, company) - time.monotonic(), 0)
 
     def _receive(self, message: Tap | Callable[[], None]) -> None:
         if isinstance(message, Tap):
