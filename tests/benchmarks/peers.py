@@ -9,6 +9,7 @@ They do less than the engine: no check of each electrode or of timestamps, no de
 import json
 import sys
 import time
+from contextlib import suppress
 
 import numpy as np
 import pylsl
@@ -102,7 +103,10 @@ class MneLsl(Floor):
 
         del self.inlet
         self.stream = StreamLSL(WINDOW_HOPS + 1, name=outlet.name, source_id=outlet.source_id)
-        self.stream.connect(acquisition_delay=None, timeout=10).filter(0.5, 45, verbose="error")
+        while not self.stream.connected:
+            with suppress(RuntimeError):  # its one broad query misses outlets in a crowd
+                self.stream.connect(acquisition_delay=None, timeout=2)
+        self.stream.filter(0.5, 45, verbose="error")
         self.stream.notch_filter(50, verbose="error").notch_filter(60, verbose="error")
 
     def poll(self):
