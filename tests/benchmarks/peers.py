@@ -7,6 +7,7 @@ They do less than the engine: no check of each electrode or of timestamps, no de
 """
 
 import json
+import os
 import sys
 import time
 from contextlib import suppress
@@ -99,13 +100,14 @@ class Ezmsg(Floor):
 
 class MneLsl(Floor):
     def open(self, outlet):
+        os.environ["MNE_LSL_LIB"] = pylsl.lib.lib._name  # its own liblsl is too old to find outlets on loopback alone
         from mne_lsl.stream import StreamLSL
 
         del self.inlet
         self.stream = StreamLSL(WINDOW_HOPS + 1, name=outlet.name, source_id=outlet.source_id)
         while not self.stream.connected:
             with suppress(RuntimeError):  # its one broad query misses outlets in a crowd
-                self.stream.connect(acquisition_delay=None, timeout=2)
+                self.stream.connect(acquisition_delay=None, timeout=0.3)
         self.stream.filter(0.5, 45, verbose="error")
         self.stream.notch_filter(50, verbose="error").notch_filter(60, verbose="error")
 
