@@ -184,6 +184,15 @@ def test_an_exception_ends_its_own_screening_and_no_other(bench, part):
     assert good.decision["clean_seconds"] >= 20
 
 
+def test_timestamps_that_are_not_in_seconds_are_named(bench):
+    bench = bench()
+    stream = bench.open("a")
+    for hop in stream.path.hopper.push(Chunk(person(0)[: 3 * RATE_HZ], np.arange(3 * RATE_HZ) * 1000 / RATE_HZ)):
+        bench.take(Step(stream, stream.path, hop, time.monotonic()))
+    bench.settle()
+    assert "in seconds" in bench.states[-1]["reason"]
+
+
 def test_a_model_that_fails_gives_no_score(bench):
     def broken(windows):
         raise RuntimeError
