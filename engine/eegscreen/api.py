@@ -14,8 +14,7 @@ from eegscreen.messages import Decision
 from eegscreen.model import Model
 from eegscreen.models import DEFAULT_METHOD
 from eegscreen.record import Start, record
-from eegscreen.scoring import score_batch, screen_recording
-from eegscreen.screening.screening import Screening
+from eegscreen.scoring import score_lazily, screen_recording
 from eegscreen.sources.files import read_recording
 from eegscreen.sources.files.mne_raw import raw_recording
 from eegscreen.stream import Channel, Chunk, Description
@@ -23,8 +22,6 @@ from eegscreen.window import Eyes
 
 if TYPE_CHECKING:
     import mne
-
-_PIECE_SECONDS = 8
 
 
 def screen(
@@ -68,7 +65,7 @@ class Feed:
         description = Description("feed", rate_hz, tuple(Channel(str(label)) for label in labels))
         self._path = self._model.path(description, Reading.checked(unit=unit).setup())
         self._start = Start(description.name, "python", self._model.bundle.eyes(eyes))
-        self._screening = Screening(self._model.rule(self._path), len(self._path.channels.electrodes))
+        self._screening = self._model.screening(self._path)
         self._decision: Decision | None = None
         self._next_time = 0.0
 
@@ -101,13 +98,10 @@ class Feed:
         if times.shape != regular.shape:
             raise EegscreenError(f"There are {len(values)} samples and {times.size} timestamps. Give one for each.")
         self._next_time = float(times[-1]) + 1 / description.rate_hz
-        size = _PIECE_SECONDS * self._path.hopper.hop
-        for first in range(0, len(values), size):
-            if self._screening.verdict:
-                break
-            windows = self._path.push(Chunk(values[first : first + size], times[first : first + size]))
-            for window, scores in score_batch(self._model.backend, list(windows)):
-                self._screening.add(window, scores)
+        if not self._screening.verdict:
+            for window, scores in score_lazily(self._model.backend, self._path.push(Chunk(values, times))):
+                if self._screening.add(window, scores):
+                    break
         return self.finish() if self._screening.verdict else None
 
     def finish(self) -> Decision:

@@ -16,7 +16,7 @@ from typing import Any, Literal
 import aiomqtt
 
 from eegscreen.backends.choose import open_backend
-from eegscreen.channels.channel_map import EEG_STREAM_KINDS
+from eegscreen.channels.channel_map import may_be_eeg
 from eegscreen.config import Config, load_config
 from eegscreen.errors import EegscreenError
 from eegscreen.journal.database import FILE_NAME, explain_failure
@@ -25,10 +25,9 @@ from eegscreen.journal.keeper import MIN_FREE_BYTES
 from eegscreen.model import Model
 from eegscreen.outputs.broker import Broker, Connection
 from eegscreen.outputs.http_access import Access
-from eegscreen.process import raise_descriptor_limit
+from eegscreen.process import DESCRIPTORS_PER_STREAM, raise_descriptor_limit
 from eegscreen.sources.lsl.scope import WIDEN, Scope, set_scope
 
-_DESCRIPTORS_PER_STREAM = 11
 _OWN_DESCRIPTORS = 40
 _PORTS = "UDP port 16571, and TCP and UDP ports 16572 to 16604"
 
@@ -116,7 +115,7 @@ class Doctor:
             raise EegscreenError(f"liblsl cannot open its sockets. {remedy}") from None
         if all(outlet.name != name for outlet in outlets):
             raise EegscreenError(f"A probe outlet on this machine was not found. {remedy}")
-        if count := sum(scope.allows(o.host) and o.kind.strip().lower() in EEG_STREAM_KINDS for o in outlets):
+        if count := sum(scope.allows(o.host) and may_be_eeg(o.kind) for o in outlets):
             return "ok", f"A probe outlet was found. EEG streams on {scope}: {count}; `eegscreen streams` lists them."
         advice = f"Allow {_PORTS} on its machine." if scope.lan else WIDEN
         return "note", f"A probe outlet was found, but no EEG stream on {scope}. Start a sender. {advice}"
@@ -136,7 +135,7 @@ class Doctor:
     def limits(self) -> Found:
         if (limit := raise_descriptor_limit()) is None:
             return "ok", "This system sets no limit on open files."
-        fit, wanted = max(limit - _OWN_DESCRIPTORS, 0) // _DESCRIPTORS_PER_STREAM, self._config.max_streams
+        fit, wanted = max(limit - _OWN_DESCRIPTORS, 0) // DESCRIPTORS_PER_STREAM, self._config.max_streams
         if fit >= wanted:
             return "ok", f"{limit} open files are enough for {wanted} streams (`max_streams`)."
         return "note" if fit else "fault", (

@@ -12,6 +12,7 @@ from eegscreen.dsp.path import SignalPath
 from eegscreen.messages import ModelName
 from eegscreen.models import DEFAULT_METHOD
 from eegscreen.screening.rule import Rule
+from eegscreen.screening.screening import Screening
 from eegscreen.screening.site import Hardware
 from eegscreen.site_file import Site, read_site
 from eegscreen.stream import Description
@@ -47,6 +48,9 @@ class Model:
 
     def rule(self, path: SignalPath) -> Rule:
         return self.site.rule_for(hardware(path)) if self.site else self.bundle.rule
+
+    def screening(self, path: SignalPath, *, full_length: bool = False) -> Screening:
+        return Screening(self.rule(path), len(path.channels.electrodes), full_length=full_length)
 
 
 def hardware(path: SignalPath) -> Hardware:

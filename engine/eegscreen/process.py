@@ -8,6 +8,8 @@ from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
 
+DESCRIPTORS_PER_STREAM = 11
+
 
 def run_until_signal(main: Coroutine[Any, Any, None]) -> None:
     """SIGTERM and Ctrl-C cancel it once, so that it can drain."""
@@ -26,7 +28,7 @@ def run_until_signal(main: Coroutine[Any, Any, None]) -> None:
 
 
 def raise_descriptor_limit() -> int | None:
-    """An inlet takes 11 descriptors, so the usual 1,024 run out near 90 streams. Returns the new limit."""
+    """The usual 1,024 descriptors run out near 90 streams. Returns the new limit."""
     if sys.platform == "win32":
         return None
     import resource

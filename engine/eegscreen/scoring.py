@@ -43,10 +43,11 @@ def screen_recording(
     model: Model, recording: Recording, start: Start, setup: Setup, condition: Condition | None = None
 ) -> Record:
     path = model.path(recording.description, setup, condition)
-    screening = Screening(model.rule(path), len(path.channels.electrodes), full_length=start.reference)
-    return record(start, conclude(screening, _scored(model.backend, path.read(recording))), path, model)
+    screening = model.screening(path, full_length=start.reference)
+    return record(start, conclude(screening, score_lazily(model.backend, path.read(recording))), path, model)
 
 
-def _scored(backend: Backend, windows: Iterator[Window]) -> Iterator[Scored]:
+def score_lazily(backend: Backend, windows: Iterator[Window]) -> Iterator[Scored]:
+    """In small batches, so that a caller who stops at a verdict has cut few windows past it."""
     while batch := list(islice(windows, _BATCH)):
         yield from score_batch(backend, batch)

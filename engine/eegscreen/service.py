@@ -50,7 +50,6 @@ class Engine:
             model = replace(model, site=read_site(own, model.bundle))
         self._model, self._running = model, False
         self._tasks: list[asyncio.Task[None]] = []
-        self._readers: list[asyncio.Queue[Decision | None]] = []
         self.mqtt: MqttOutput | None = None
         self.status = Status(
             schema=SCHEMA,
@@ -109,22 +108,20 @@ class Engine:
         self._running = False
         systemd.notify("STOPPING=1")
         await self._stack.aclose()
-        for queue in self._readers:
+        for queue in self.streams.desk.readers:
             queue.put_nowait(None)
 
     def decisions(self) -> AsyncIterator[Decision]:
         """Each decision from now on, once it is in the journal. It ends when the engine stops."""
         queue: asyncio.Queue[Decision | None] = asyncio.Queue()
-        self.streams.desk.listeners.append(queue.put_nowait)
-        self._readers.append(queue)
+        self.streams.desk.readers.append(queue)
 
         async def read() -> AsyncIterator[Decision]:
             try:
                 while decision := await queue.get():
                     yield decision
             finally:
-                self.streams.desk.listeners.remove(queue.put_nowait)
-                self._readers.remove(queue)
+                self.streams.desk.readers.remove(queue)
 
         return read()
 

@@ -10,12 +10,11 @@ from multiprocessing.synchronize import Event
 
 from eegscreen.config import Config
 from eegscreen.errors import EegscreenError
-from eegscreen.process import raise_descriptor_limit
+from eegscreen.process import DESCRIPTORS_PER_STREAM, raise_descriptor_limit
 from eegscreen.sources.lsl.scope import private_scope
 
 HEADROOM = 0.7
 """The share of a core to plan on. The engine's Python work does not spread over more than one."""
-_DESCRIPTORS = 11
 _START_SECONDS = 60
 
 
@@ -70,7 +69,7 @@ async def measure(settings: Config, streams: int, channels: int, rate_hz: int, s
         senders.join(10)
     limits = {"CPU": int(HEADROOM / cost), "the setting `max_streams`": settings.max_streams}
     if descriptors := raise_descriptor_limit():
-        limits["the limit on open files"] = (descriptors - 100) // _DESCRIPTORS
+        limits["the limit on open files"] = (descriptors - 100) // DESCRIPTORS_PER_STREAM
     tightest = min(limits, key=limits.__getitem__)
     names = engine.status["model"]["name"], engine.status["backend"]
     return Capacity(*names, streams, channels, rate_hz, round(1000 * cost, 3), shed, limits[tightest], tightest)

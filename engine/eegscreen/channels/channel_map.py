@@ -15,7 +15,7 @@ from eegscreen.stream import UNREAD, Channel, Description, Position
 
 MAX_CHANNELS = 512
 MIN_RATE_HZ, MAX_RATE_HZ = 120, 20_000
-EEG_STREAM_KINDS = frozenset({"eeg", "exg", "data", "signal", ""})
+_EEG_STREAM_KINDS = frozenset({"eeg", "exg", "data", "signal", ""})
 _LOWEST_SCALP = -0.62  # height on the unit sphere; a net's electrodes below it lie on the face and neck
 _MIN_POSITIONS = 8  # fewer do not show where the centre of the head is
 
@@ -73,9 +73,13 @@ def map_channels(description: Description, setup: Setup) -> ChannelMap:
     return ChannelMap(electrodes, ignored, setup.unit is not None)
 
 
+def may_be_eeg(stream_kind: str) -> bool:
+    return stream_kind.strip().lower() in _EEG_STREAM_KINDS
+
+
 def check_stream(description: Description) -> None:
     """Refuse what cannot be EEG whatever its labels are."""
-    if description.kind.strip().lower() not in EEG_STREAM_KINDS:
+    if not may_be_eeg(description.kind):
         raise EegscreenError(f"This is not EEG: its type is {description.kind[:40]!r}. Send the raw EEG stream.")
     if not MIN_RATE_HZ <= description.rate_hz <= MAX_RATE_HZ:
         raise EegscreenError(

@@ -80,7 +80,7 @@ async def run_demo(scope: Scope, seconds: float | None, http: str | None) -> Non
 
 
 def _calibrate(state_dir: Path) -> None:
-    """Simulated EEG is an unfamiliar set-up like any other, so it needs a site profile."""
+    """The simulator is a new set-up like any other, so it gets a site profile."""
     model, volunteers = Model.open(backend="cpu"), Volunteers()
     for seed in range(100, 100 + _VOLUNTEERS):
         start = Start("simulated", "file", "closed", reference=True)

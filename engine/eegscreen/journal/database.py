@@ -60,9 +60,7 @@ def connect(folder: Path, *, create: bool, busy_seconds: float) -> sqlite3.Conne
     return db
 
 
-def explain_failure(error: Exception) -> str:
-    if isinstance(error, EegscreenError):
-        return str(error)
+def explain_failure(error: sqlite3.Error | OSError) -> str:
     remedies = {
         "SQLITE_BUSY": "Close the program that has it locked.",
         "SQLITE_FULL": "Free some space on its disk.",

@@ -1,5 +1,6 @@
 """Start, feed and end live screenings, so that each ends exactly once and is stored before anyone hears of it."""
 
+import asyncio
 import logging
 import math
 import time
@@ -55,14 +56,14 @@ class Desk:
         self, keeper: Keeper, metrics: Metrics, changed: Callable[[LiveStream], None], record_raw: bool
     ) -> None:
         self._keeper, self._metrics, self._changed, self._record_raw = keeper, metrics, changed, record_raw
-        self.listeners: list[Callable[[Decision], None]] = []
-        """Told of each decision once it is stored."""
+        self.readers: list[asyncio.Queue[Decision | None]] = []
+        """Each gets every decision once it is stored, and None when the engine stops."""
 
     def reserve(self, stream: LiveStream, start: Start, model: Model) -> Running:
         """Take the stream for a screening. It is fed nothing until `begin`."""
         assert stream.path and not stream.running
         path = stream.path
-        screening = Screening(model.rule(path), len(path.channels.electrodes), full_length=start.reference)
+        screening = model.screening(path, full_length=start.reference)
         screening.worn = stream.window is not None and stream.window.rejected not in _NO_CONTACT
         recorder = RawRecorder(self._keeper.folder, start.id, path) if self._record_raw else None
         stream.running, stream.scoring = Running(start, screening, path, model, recorder), True
@@ -129,8 +130,8 @@ class Desk:
 
         def stored() -> None:
             stream.decision = None if cancelled else ended["decision"]
-            for listener in () if cancelled else self.listeners:
-                listener(ended["decision"])
+            for reader in () if cancelled else self.readers:
+                reader.put_nowait(ended["decision"])
             self._metrics.ended.labels(result).inc()
             log.info("Screening %s ended: %s. `eegscreen journal show` has it.", running.start.id, result)
 

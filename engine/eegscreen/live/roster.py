@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from itertools import count
 
-from eegscreen.channels.channel_map import EEG_STREAM_KINDS
+from eegscreen.channels.channel_map import may_be_eeg
 from eegscreen.live.selection import Selection, Treatment
 from eegscreen.live.stream import LiveStream, Presence
 from eegscreen.screening.screening import MAX_SILENCE_SECONDS
@@ -90,7 +90,7 @@ class Roster:
             return
         self._found(presence)
         treatment = self._selection.choose(outlet)
-        if treatment and outlet.kind.strip().lower() in EEG_STREAM_KINDS:
+        if treatment and may_be_eeg(outlet.kind):
             self._queued[presence] = treatment
             if len(self.streams) + len(self._queued) > self._max_streams:
                 log.warning(

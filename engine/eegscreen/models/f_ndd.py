@@ -6,11 +6,16 @@ import torch
 from torch import Tensor, nn
 
 from eegscreen.models.features import electrode_shares, feature_count
-from eegscreen.models.layers import Codebook, MemberLinear, member_mlp, signal_shares
+from eegscreen.models.layers import (
+    DIFFUSION_STEPS,
+    SCORING_STEP,
+    Codebook,
+    MemberLinear,
+    diffuse,
+    member_mlp,
+    signal_shares,
+)
 from eegscreen.window import BANDS_HZ
-
-DIFFUSION_STEPS = 100
-SCORING_STEP = 15
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ class Ddpm(nn.Module):
         self.register_buffer("noise", torch.randn(members, 1, features))
 
     def denoise(self, scaled: Tensor, share: Tensor, noise: Tensor) -> Tensor:
-        noised = share.sqrt() * scaled + (1 - share).sqrt() * noise
+        noised = diffuse(scaled, share, noise)
         clean: Tensor = self.decoder(torch.relu(self.encoder(noised) + self.step(share)))
         return clean
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from eegscreen.window import BANDS_HZ, RATE_HZ
 
 _SEGMENT = 2 * RATE_HZ
-_POWER_FLOOR = 1e-3  # in square microvolts
+POWER_FLOOR = 1e-3  # in square microvolts
 _MAX_CORRELATION = 0.999
 
 
@@ -39,10 +39,10 @@ class Features(nn.Module):
         powers = ((spectra * spectra) @ self.bands).mean(dim=2)
         centred = windows - windows.mean(dim=2, keepdim=True)
         products = centred @ centred.transpose(1, 2)
-        spread = ((products * (1 - self.off_diagonal)).sum(dim=2, keepdim=True) + _POWER_FLOOR).sqrt()
+        spread = ((products * (1 - self.off_diagonal)).sum(dim=2, keepdim=True) + POWER_FLOOR).sqrt()
         correlations = (products / (spread * spread.transpose(1, 2))).clamp(-_MAX_CORRELATION, _MAX_CORRELATION)
         fisher = 0.5 * ((1 + correlations) / (1 - correlations)).log() * self.off_diagonal
-        return torch.cat([(powers + _POWER_FLOOR).log().flatten(1), fisher.flatten(1)], dim=1)
+        return torch.cat([(powers + POWER_FLOOR).log().flatten(1), fisher.flatten(1)], dim=1)
 
 
 def feature_count(electrodes: int) -> int:

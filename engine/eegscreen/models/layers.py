@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor, nn
 
+DIFFUSION_STEPS = 100
+SCORING_STEP = 15
+
 
 class MemberLinear(nn.Module):
     """(members, batch, inputs) to (members, batch, outputs). An input without the first axis is shared."""
@@ -49,3 +52,8 @@ class Codebook(nn.Module):
 def signal_shares(steps: int) -> Tensor:
     """The share of the signal's variance left at each diffusion step: the linear schedule of Ho et al. (2020)."""
     return torch.cumprod(1 - torch.linspace(1e-4, 0.02, steps) * 1000 / steps, dim=0)
+
+
+def diffuse(signal: Tensor, share: Tensor, noise: Tensor) -> Tensor:
+    """The forward process, with this share of the signal's variance left."""
+    return share.sqrt() * signal + (1 - share).sqrt() * noise

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from eegscreen.models.features import POWER_FLOOR
 from eegscreen.window import BANDS_HZ, RATE_HZ
 
 SEGMENT = RATE_HZ
-POWER_FLOOR = 1e-3  # in square microvolts
 DFA_BOXES = (4, 8, 16, 32)
 _LONGEST_BOXES = SEGMENT // DFA_BOXES[-1]
 NODE_FEATURES = ("mean", "variance", "skewness", "kurtosis", "mobility", "complexity", *BANDS_HZ, "dfa", "c0")

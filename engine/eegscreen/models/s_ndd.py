@@ -6,15 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from eegscreen.models import f_ndd
-from eegscreen.models.layers import member_mlp, signal_shares
+from eegscreen.models.features import POWER_FLOOR
+from eegscreen.models.layers import DIFFUSION_STEPS, SCORING_STEP, diffuse, member_mlp, signal_shares
 from eegscreen.window import RATE_HZ, WINDOW_SAMPLES
 
 PATCH_SAMPLES = 16
 PATCHES = WINDOW_SAMPLES // PATCH_SAMPLES
 BAND_HZ = 4
-DIFFUSION_STEPS = 100
-SCORING_STEP = 15
-_POWER_FLOOR = 1e-3  # in square microvolts
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Architecture:
 def to_patches(windows: Tensor) -> Tensor:
     """(windows, PATCHES, electrodes x PATCH_SAMPLES), with each window at unit RMS, so that gain is no deviation."""
     electrodes = windows.shape[1]
-    unit = windows / ((windows * windows).mean(dim=(1, 2), keepdim=True) + _POWER_FLOOR).sqrt()
+    unit = windows / ((windows * windows).mean(dim=(1, 2), keepdim=True) + POWER_FLOOR).sqrt()
     return unit.reshape(-1, electrodes, PATCHES, PATCH_SAMPLES).transpose(1, 2).flatten(2)
 
 
@@ -71,10 +69,6 @@ class Denoiser(nn.Module):
         return (noised - (1 - share).sqrt() * self.predict_noise(noised)) / share.sqrt()
 
 
-def diffuse(patches: Tensor, share: Tensor, noise: Tensor) -> Tensor:
-    return share.sqrt() * patches + (1 - share).sqrt() * noise
-
-
 class Encoder(nn.Module):
     """The EEG encoder: a Fourier filter bank, learnt spatial filters in each band, then square, pool and log."""
 
@@ -98,7 +92,7 @@ class Encoder(nn.Module):
         spectra = torch.stack([windows[:, :, start : start + RATE_HZ] for start in starts], dim=2) @ self.bank
         by_band = spectra.unflatten(3, (self.bands, 2 * BAND_HZ)).permute(0, 3, 1, 2, 4).flatten(3)
         filtered = self.spatial @ by_band
-        encoded: Tensor = self.standardise(((filtered * filtered).mean(dim=3) + _POWER_FLOOR).log().flatten(1))
+        encoded: Tensor = self.standardise(((filtered * filtered).mean(dim=3) + POWER_FLOOR).log().flatten(1))
         return encoded
 
 

@@ -52,13 +52,13 @@ class Rule:
         return replace(self, mismatch=mismatch) if mismatch else self
 
     def score(self, logits: Floats) -> float:
-        return _logistic(float(logits @ self.weights) - self.offset)
+        return logistic(float(logits @ self.weights) - self.offset)
 
     def estimate(self, evidence: Evidence) -> Estimate:
         middle = float(evidence.logits @ self.weights) - self.offset
         reach = self.interval_factor * evidence.standard_error(self.weights)
         distance = self.norms.distance(evidence.features) / self.norms.limit
-        return Estimate(_logistic(middle), _logistic(middle - reach), _logistic(middle + reach), distance)
+        return Estimate(logistic(middle), logistic(middle - reach), logistic(middle + reach), distance)
 
     def verdict(self, evidence: Evidence, last_chance: bool) -> Verdict | None:
         """The outcome, or None while more signal could still settle it."""
@@ -78,5 +78,5 @@ class Rule:
         return Verdict("inconclusive", "borderline") if last_chance else None
 
 
-def _logistic(value: float) -> float:
+def logistic(value: float) -> float:
     return 0.5 + 0.5 * math.tanh(value / 2)

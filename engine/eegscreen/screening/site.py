@@ -10,7 +10,7 @@ from pydantic import Field
 from eegscreen.errors import EegscreenError
 from eegscreen.manifest import Digest, Strict
 from eegscreen.screening.norms import band_powers, distinct, pattern_distance
-from eegscreen.screening.rule import Rule
+from eegscreen.screening.rule import Rule, logistic
 from eegscreen.stream import Floats
 
 PROFILE_FORMAT = 1
@@ -89,7 +89,7 @@ class Profile(Strict):
             band_spread=np.reshape(self.band_spread, own.band_mean.shape),
         )
         offset = float(weights @ self.centres) + _SLOPE * self.threshold
-        negative_below = 0.5 + 0.5 * float(np.tanh(_SLOPE * min(self.negative_bound - self.threshold, 0) / 2))
+        negative_below = logistic(_SLOPE * min(self.negative_bound - self.threshold, 0))
         return replace(
             bundle, weights=weights, offset=offset, negative_below=negative_below, positive_above=0.5, norms=norms
         )

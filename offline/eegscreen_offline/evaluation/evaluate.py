@@ -54,7 +54,8 @@ def evaluate(
         raise EegscreenError(f"The two cohorts share a recording: {shared} Test on other people than were trained on.")
     models = _cross_validate(cohort, study, method, plan, progress)
     repeats, permuted = models.pop(method.name), models.pop(_PERMUTED, [])
-    served, findings = cohort.only(study.serves), audit(cohort.only(study.serves))
+    served = cohort.only(study.serves)
+    findings = audit(served)
     subject = metrics.forced_choice(repeats, "subject")
     rejected = sum(result.rejected for result in repeats[0])
     summary = {

@@ -45,11 +45,10 @@ def calibrated(recordings: Sequence[ScoredRecording], rule: Rule, draws: int = D
     for _ in range(draws):
         chosen = random.choice(list(references), MIN_PEOPLE, replace=False).tolist()
         profile = calibrate([references[person] for person in chosen], _ANY_MODEL, rule)
+        site_rule = profile.rule(rule)
         for recording in recordings:
             if (entry := recording.recorded.entry).person not in chosen:
-                screening = recording.screen(
-                    profile.rule(rule).on(profile.hardware.difference(recording.recorded.hardware))
-                )
+                screening = recording.screen(site_rule.on(profile.hardware.difference(recording.recorded.hardware)))
                 verdict, evidence = screening.finish(), screening.evidence
                 outcomes[entry.depressed].append(verdict.reason or verdict.outcome)
                 above = screening.rule.score(evidence.logits) > 0.5 if evidence.windows else not entry.depressed

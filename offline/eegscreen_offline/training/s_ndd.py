@@ -12,7 +12,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, dropout, mse_l
 
 from eegscreen.channels.positions import TEN_TWENTY
 from eegscreen.models.features import Features, feature_count
-from eegscreen.models.s_ndd import Architecture, Encoder, Network, diffuse, to_patches
+from eegscreen.models.layers import diffuse
+from eegscreen.models.s_ndd import Architecture, Encoder, Network, to_patches
 from eegscreen_offline.training.nuisance import add_nuisance
 from eegscreen_offline.training.optimise import optimise
 from eegscreen_offline.training.training_set import TrainingSet

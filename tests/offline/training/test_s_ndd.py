@@ -10,7 +10,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from eegscreen.channels.positions import TEN_TWENTY
 from eegscreen.errors import EegscreenError
-from eegscreen.models.s_ndd import BAND_HZ, PATCH_SAMPLES, SCORING_STEP, Architecture, Encoder, Network, to_patches
+from eegscreen.models.layers import SCORING_STEP
+from eegscreen.models.s_ndd import BAND_HZ, PATCH_SAMPLES, Architecture, Encoder, Network, to_patches
 from eegscreen.models.screener import build_screener
 from eegscreen.sources.simulator import simulate
 from eegscreen.window import RATE_HZ, WINDOW_SAMPLES

@@ -18,6 +18,7 @@ from eegscreen.stream import Channel, Description
 
 TIMEOUT_SECONDS = 4
 MAX_METADATA_BYTES = 1_000_000
+_BUFFER_SECONDS = 60
 _MAX_TEXT = 200
 _MAX_EXCLUDED = 3000  # at nine bytes each, they must fit one datagram
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#0?[0-9]{1,2};")
@@ -53,9 +54,9 @@ class Outlet:
         if self.is_text or self.channels < 1:
             raise EegscreenError("The samples are not numbers. Send the raw EEG stream.")
 
-    def connect(self, buffer_seconds: int = 60) -> Any:
+    def connect(self) -> Any:
         """With recovery on, liblsl would reattach to another person's outlet of the same name, in silence."""
-        inlet = pylsl.StreamInlet(self.info, max_buflen=buffer_seconds, recover=False)
+        inlet = pylsl.StreamInlet(self.info, max_buflen=_BUFFER_SECONDS, recover=False)
         inlet.info(TIMEOUT_SECONDS)  # or else the first pull waits for it, with no timeout
         return inlet
 
